@@ -1,0 +1,307 @@
+//! Dimensions as expressions in the input's width and height.
+//!
+//! Equal expressions are stored once, so a whole model has few, and a new size is one pass over them.
+//! Products keep their factors in memory order and joins keep their parts, which is what lets a baked Reshape or
+//! Split be rebuilt without matching numbers.
+
+use crate::units::{NodeId, Size};
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Dim(u32);
+
+impl Dim {
+    pub const ZERO: Dim = Dim(0);
+    pub const ONE: Dim = Dim(1);
+    pub const WIDTH: Dim = Dim(2);
+    pub const HEIGHT: Dim = Dim(3);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    FloorDiv,
+    Min,
+    Max,
+    Less,
+    Equal,
+}
+
+/// Which sides of the input a dimension follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Follows {
+    Nothing,
+    Width,
+    Height,
+    Both,
+}
+
+/// A share of `whole` that a Reshape split off, leaving a fixed `by` on the other side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Quotient {
+    pub whole: Dim,
+    pub by: i64,
+    pub is_outer: bool,
+    pub site: NodeId,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Expr {
+    Const(i64),
+    Width,
+    Height,
+    Sum(Vec<(Dim, i64)>, i64),
+    Product(Vec<Dim>),
+    Join { parts: Vec<Dim>, total: Dim },
+    Binary(Binary, Dim, Dim),
+    Quotient(Quotient),
+}
+
+/// Past this many operands an expression stays nested, which keeps hostile graphs linear.
+const MAX_OPERANDS: usize = 32;
+
+#[derive(Clone, Debug)]
+pub struct Dims {
+    exprs: Vec<Expr>,
+    index: HashMap<Expr, Dim>,
+    follows: Vec<Follows>,
+    base_size: Size,
+    base: Vec<i64>,
+    probe: Vec<i64>,
+}
+
+impl Dims {
+    pub fn new(base_size: Size) -> Self {
+        let mut dims = Self { exprs: vec![], index: HashMap::new(), follows: vec![], base_size, base: vec![], probe: vec![] };
+        for expr in [Expr::Const(0), Expr::Const(1), Expr::Width, Expr::Height] {
+            dims.intern(expr);
+        }
+        dims
+    }
+
+    /// The value at the size for which the graph was resolved.
+    pub fn base(&self, dim: Dim) -> i64 {
+        self.base[dim.index()]
+    }
+
+    /// The value at twice the width and three times the height, which tells apart what is equal by chance.
+    pub fn probe(&self, dim: Dim) -> i64 {
+        self.probe[dim.index()]
+    }
+
+    pub fn follows(&self, dim: Dim) -> Follows {
+        self.follows[dim.index()]
+    }
+
+    pub fn fixed(&self, dim: Dim) -> Option<i64> {
+        (self.follows(dim) == Follows::Nothing).then(|| self.base(dim))
+    }
+
+    pub fn evaluate(&self, size: Size, values: &mut Vec<i64>) {
+        values.clear();
+        for expr in &self.exprs {
+            values.push(expr.value(size, values));
+        }
+    }
+
+    fn intern(&mut self, expr: Expr) -> Dim {
+        if let Some(&dim) = self.index.get(&expr) {
+            return dim;
+        }
+        let follows = match expr {
+            Expr::Width => Follows::Width,
+            Expr::Height => Follows::Height,
+            _ => expr.operands().iter().fold(Follows::Nothing, |all, &dim| match (all, self.follows(dim)) {
+                (Follows::Nothing, one) | (one, Follows::Nothing) => one,
+                (a, b) if a == b => a,
+                _ => Follows::Both,
+            }),
+        };
+        let base = expr.value(self.base_size, &self.base);
+        if follows == Follows::Nothing && !matches!(expr, Expr::Const(_)) {
+            return self.constant(base);
+        }
+        let dim = Dim(self.exprs.len() as u32);
+        self.probe.push(expr.value(Size::new(self.base_size.width * 2, self.base_size.height * 3), &self.probe));
+        self.base.push(base);
+        self.follows.push(follows);
+        self.index.insert(expr.clone(), dim);
+        self.exprs.push(expr);
+        dim
+    }
+
+    pub fn constant(&mut self, value: i64) -> Dim {
+        self.intern(Expr::Const(value))
+    }
+
+    /// The sum of `dim · coefficient` over `terms`, plus `offset`.
+    pub fn linear(&mut self, terms: &[(Dim, i64)], mut offset: i64) -> Dim {
+        let mut flat: Vec<(Dim, i64)> = Vec::new();
+        for &(dim, scale) in terms {
+            let dim = if let Expr::Join { total, .. } = self.exprs[dim.index()] { total } else { dim };
+            match &self.exprs[dim.index()] {
+                Expr::Const(value) => offset = offset.saturating_add(value.saturating_mul(scale)),
+                Expr::Sum(inner, constant) if inner.len() < MAX_OPERANDS => {
+                    flat.extend(inner.iter().map(|&(dim, inner)| (dim, inner.saturating_mul(scale))));
+                    offset = offset.saturating_add(constant.saturating_mul(scale));
+                }
+                _ => flat.push((dim, scale)),
+            }
+        }
+        flat.sort_unstable();
+        flat.dedup_by(|next, kept| {
+            let same = next.0 == kept.0;
+            kept.1 = kept.1.saturating_add(if same { next.1 } else { 0 });
+            same
+        });
+        flat.retain(|&(_, scale)| scale != 0);
+        if let ([(dim, 1)], 0) = (&flat[..], offset) { *dim } else { self.intern(Expr::Sum(flat, offset)) }
+    }
+
+    pub fn add(&mut self, a: Dim, b: Dim) -> Dim {
+        self.linear(&[(a, 1), (b, 1)], 0)
+    }
+
+    pub fn sub(&mut self, a: Dim, b: Dim) -> Dim {
+        self.linear(&[(a, 1), (b, -1)], 0)
+    }
+
+    /// `dim · scale + offset`.
+    pub fn affine(&mut self, dim: Dim, scale: i64, offset: i64) -> Dim {
+        if (scale, offset) == (1, 0) { dim } else { self.linear(&[(dim, scale)], offset) }
+    }
+
+    pub fn mul(&mut self, a: Dim, b: Dim) -> Dim {
+        match (self.fixed(a), self.fixed(b)) {
+            (Some(scale), _) => self.affine(b, scale, 0),
+            (_, Some(scale)) => self.affine(a, scale, 0),
+            _ => self.product(&[a, b]),
+        }
+    }
+
+    /// Axes merged into one, outermost first.
+    pub fn product(&mut self, dims: &[Dim]) -> Dim {
+        let factors = self.rejoined(&self.factors(dims));
+        match factors[..] {
+            [] => Dim::ONE,
+            [only] => only,
+            _ => self.intern(Expr::Product(factors)),
+        }
+    }
+
+    /// The factors of `dims` in memory order, without fixed ones of 1.
+    pub fn factors(&self, dims: &[Dim]) -> Vec<Dim> {
+        let mut factors = Vec::with_capacity(dims.len() + 2);
+        for &dim in dims {
+            match &self.exprs[dim.index()] {
+                Expr::Product(inner) if inner.len() < MAX_OPERANDS => factors.extend(inner),
+                Expr::Const(1) => {}
+                _ => factors.push(dim),
+            }
+        }
+        factors
+    }
+
+    /// Puts back together what a Reshape split.
+    pub fn rejoined(&self, factors: &[Dim]) -> Vec<Dim> {
+        let whole = |part: Dim, fixed: Dim, is_outer| match self.exprs[part.index()] {
+            Expr::Quotient(q) if q.is_outer == is_outer && self.fixed(fixed) == Some(q.by) => Some(q.whole),
+            _ => None,
+        };
+        let mut joined: Vec<Dim> = Vec::with_capacity(factors.len());
+        for &factor in factors {
+            match joined.last().and_then(|&last| whole(last, factor, true).or(whole(factor, last, false))) {
+                Some(whole) => {
+                    joined.pop();
+                    joined.extend(self.factors(&[whole]));
+                }
+                None => joined.push(factor),
+            }
+        }
+        joined
+    }
+
+    pub fn quotient(&mut self, quotient: Quotient) -> Dim {
+        self.intern(Expr::Quotient(quotient))
+    }
+
+    /// Axes laid end to end.
+    pub fn join(&mut self, dims: &[Dim]) -> Dim {
+        let total = self.linear(&dims.iter().map(|&dim| (dim, 1)).collect::<Vec<_>>(), 0);
+        let parts: Vec<Dim> = dims.iter().filter(|&&dim| dim != Dim::ZERO).flat_map(|&dim| self.parts(dim)).collect();
+        // Pieces that add up to a plain axis again, as after a roll, are that axis.
+        let is_plain = !matches!(self.exprs[total.index()], Expr::Sum(..));
+        if is_plain || !(2..=MAX_OPERANDS).contains(&parts.len()) { total } else { self.intern(Expr::Join { parts, total }) }
+    }
+
+    pub fn parts(&self, dim: Dim) -> Vec<Dim> {
+        if let Expr::Join { parts, .. } = &self.exprs[dim.index()] { parts.clone() } else { vec![dim] }
+    }
+
+    pub fn binary(&mut self, op: Binary, a: Dim, b: Dim) -> Dim {
+        match op {
+            Binary::FloorDiv if b == Dim::ONE => a,
+            Binary::FloorDiv | Binary::Equal if a == b => Dim::ONE,
+            Binary::Min | Binary::Max if a == b => a,
+            _ => self.intern(Expr::Binary(op, a, b)),
+        }
+    }
+
+    pub fn floor_div(&mut self, dim: Dim, by: i64) -> Dim {
+        let by = self.constant(by);
+        self.binary(Binary::FloorDiv, dim, by)
+    }
+
+    pub fn ceil_div(&mut self, dim: Dim, by: i64) -> Dim {
+        let raised = self.affine(dim, 1, by.saturating_sub(1));
+        self.floor_div(raised, by)
+    }
+
+    /// The Reshapes whose way of splitting an axis this dimension depends on.
+    pub fn sites(&self, dim: Dim) -> BTreeSet<NodeId> {
+        let (mut sites, mut seen, mut pending) = (BTreeSet::new(), HashSet::new(), vec![dim]);
+        while let Some(dim) = pending.pop() {
+            let expr = &self.exprs[dim.index()];
+            if let Expr::Quotient(quotient) = expr {
+                sites.insert(quotient.site);
+            }
+            pending.extend(expr.operands().into_iter().filter(|&operand| seen.insert(operand)));
+        }
+        sites
+    }
+}
+
+impl Expr {
+    fn operands(&self) -> Vec<Dim> {
+        match self {
+            Expr::Const(_) | Expr::Width | Expr::Height => vec![],
+            Expr::Sum(terms, _) => terms.iter().map(|term| term.0).collect(),
+            Expr::Product(dims) | Expr::Join { parts: dims, .. } => dims.clone(),
+            Expr::Binary(_, a, b) => vec![*a, *b],
+            Expr::Quotient(quotient) => vec![quotient.whole],
+        }
+    }
+
+    fn value(&self, size: Size, earlier: &[i64]) -> i64 {
+        let of = |dim: &Dim| earlier[dim.index()];
+        match self {
+            Expr::Const(value) => *value,
+            Expr::Width => size.width.into(),
+            Expr::Height => size.height.into(),
+            Expr::Sum(terms, offset) => {
+                terms.iter().fold(*offset, |sum, (dim, scale)| sum.saturating_add(of(dim).saturating_mul(*scale)))
+            }
+            Expr::Product(dims) => dims.iter().map(of).fold(1, i64::saturating_mul),
+            Expr::Join { total, .. } => of(total),
+            Expr::Quotient(quotient) => of(&quotient.whole).checked_div(quotient.by).unwrap_or(0),
+            Expr::Binary(Binary::FloorDiv, a, b) => of(a).checked_div_euclid(of(b)).unwrap_or(0),
+            Expr::Binary(Binary::Min, a, b) => of(a).min(of(b)),
+            Expr::Binary(Binary::Max, a, b) => of(a).max(of(b)),
+            Expr::Binary(Binary::Less, a, b) => (of(a) < of(b)).into(),
+            Expr::Binary(Binary::Equal, a, b) => (of(a) == of(b)).into(),
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! What is known of one tensor while the graph is being resolved.
+
+use super::dim::{Binary, Dim, Dims};
+use crate::graph::{Constant, Values};
+
+pub type Shape = Vec<Dim>;
+
+/// Where a tensor's contents come from. A node's outputs have the greatest role of its inputs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    #[default]
+    Constant,
+    /// Worked out from the shapes of other tensors, never from their contents.
+    Shape,
+    Data,
+}
+
+/// One element of a small tensor that may describe a shape.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value {
+    Int(Dim),
+    Float(f64),
+    /// A float that follows the input size: numerator and denominator.
+    Ratio(Dim, Dim),
+}
+
+impl Value {
+    pub fn ratio(self, dims: &mut Dims) -> Option<(Dim, Dim)> {
+        match self {
+            Value::Int(dim) => Some((dim, Dim::ONE)),
+            Value::Ratio(above, below) => Some((above, below)),
+            Value::Float(value) => {
+                // Scales are simple fractions that a float only comes close to: 0.7 of 10 is 7, not 6.
+                let is_whole = |scaled: f64| (scaled - scaled.round()).abs() <= 2e-7 * scaled.abs();
+                let below = (1..=4096).find(|&below| is_whole(value * f64::from(below))).unwrap_or(1 << 24);
+                let above = Some((value * f64::from(below)).round()).filter(|above| above.abs() < 1e15)?;
+                Some((dims.constant(above as i64), dims.constant(below.into())))
+            }
+        }
+    }
+
+    pub fn floor(self, dims: &mut Dims) -> Option<Dim> {
+        let (above, below) = self.ratio(dims)?;
+        Some(dims.binary(Binary::FloorDiv, above, below))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Fact {
+    /// `None` is unknown.
+    pub shape: Option<Shape>,
+    pub values: Option<Vec<Value>>,
+    /// The shapes in a sequence.
+    pub items: Option<Vec<Shape>>,
+    pub role: Role,
+    /// The shape holds at the exported size and nothing is known of others.
+    pub base_only: bool,
+}
+
+impl Fact {
+    pub fn of(shape: Shape) -> Self {
+        Self { shape: Some(shape), ..Self::default() }
+    }
+
+    pub fn with(shape: Shape, values: Option<Vec<Value>>) -> Self {
+        Self { values, ..Self::of(shape) }
+    }
+
+    pub fn of_constant(constant: &Constant, dims: &mut Dims) -> Self {
+        let values = constant.values.as_ref().map(|values| match values {
+            Values::Ints(values) => values.iter().map(|&value| Value::Int(dims.constant(value))).collect(),
+            Values::Floats(values) => values.iter().map(|&value| Value::Float(value.into())).collect(),
+        });
+        Self::with(constant.dims.iter().map(|&dim| dims.constant(dim)).collect(), values)
+    }
+}

@@ -1,0 +1,139 @@
+//! Operators that stretch or resample a tensor to a stated size.
+
+use super::{BAD_ATTRIBUTE, BAD_RANK, Outputs, arithmetic, one};
+use crate::graph::Attribute;
+use crate::shape::dim::{Binary, Dim, Follows};
+use crate::shape::fact::{Fact, Role, Shape, Value};
+use crate::shape::resolve::{Condition, Resolver, Rule, Stuck};
+
+pub fn resize(r: &mut Resolver) -> Outputs {
+    let (node, input) = (r.node(), r.shape(0)?);
+    let axes = r.axes(usize::MAX, input.len())?.unwrap_or_else(|| (0..input.len()).collect());
+    let mut shape = input.clone();
+    if r.shape(3).is_ok_and(|sizes| r.count(&sizes) > 0) || node.input(3).is_some_and(|_| r.shape(3).is_err()) {
+        let sizes = r.lengths(3)?;
+        if sizes.len() != axes.len() {
+            return Err(BAD_ATTRIBUTE);
+        } else if node.text("keep_aspect_ratio_policy").is_some_and(|policy| policy != "stretch") {
+            return Err(Stuck::NoRule);
+        }
+        axes.iter().zip(sizes).for_each(|(&axis, size)| shape[axis] = size);
+        return one(unbake_sizes(r, &input, shape));
+    }
+    let scales = match node.attribute("scales") {
+        Some(Attribute::Floats(scales)) => scales.iter().map(|&scale| Value::Float(scale.into())).collect(),
+        _ => r.values(if node.inputs.len() == 2 { 1 } else { 2 })?,
+    };
+    if scales.len() != axes.len() {
+        return Err(BAD_ATTRIBUTE);
+    }
+    for (&axis, scale) in axes.iter().zip(scales) {
+        let (above, below) = scale.ratio(&mut r.dims).ok_or(BAD_ATTRIBUTE)?;
+        let stretched = r.dims.mul(shape[axis], above);
+        shape[axis] = if below == shape[axis] { above } else { r.dims.binary(Binary::FloorDiv, stretched, below) };
+    }
+    one(shape)
+}
+
+/// Baked target sizes come from another map's shape, or else from a whole factor.
+fn unbake_sizes(r: &mut Resolver, input: &[Dim], mut target: Shape) -> Shape {
+    if r.is_dynamic {
+        return target;
+    }
+    let changes = |axis: usize| r.dims.base(target[axis]) != r.dims.base(input[axis]);
+    let height = input.iter().position(|&dim| r.dims.follows(dim) == Follows::Height);
+    let height = height.or_else(|| (0..input.len()).find(|&axis| changes(axis))).filter(|&axis| axis + 1 < input.len());
+    if let Some((axis, grid)) = height.and_then(|axis| Some((axis, r.grid(target[axis], target[axis + 1])?))) {
+        // A constant that is stretched to a map, such as a position embedding, follows that map too.
+        (target[axis], target[axis + 1]) = (grid.height, grid.width);
+    }
+    for (own, wanted) in input.iter().zip(&mut target) {
+        let (from, Some(to), None) = (r.dims.base(*own).max(1), r.dims.fixed(*wanted), r.dims.fixed(*own)) else { continue };
+        if to == from {
+            *wanted = *own;
+        } else if to % from == 0 {
+            r.assume("is taken to enlarge by a fixed factor");
+            *wanted = r.dims.affine(*own, to / from, 0);
+        } else if to > 1 && from % to == 0 {
+            r.assume("is taken to shrink by a fixed factor");
+            *wanted = r.dims.floor_div(*own, from / to);
+        } else {
+            r.assume("is taken to resize to a fixed size");
+        }
+    }
+    target
+}
+
+/// Lets a baked height and width follow the map that they were taken from, where the input has axes of 1 there.
+fn follow_grid(r: &Resolver, input: &[Dim], target: &mut [Dim]) -> Rule<()> {
+    if r.fact(0)?.role == Role::Data && target.len() == 4 && input.len() == 4 {
+        let stretched = |axis: usize| input[axis] == Dim::ONE || input[axis + 1] == Dim::ONE;
+        if let Some((axis, grid)) = [2, 1].into_iter().filter(|&axis| stretched(axis)).find_map(|axis| Some((axis, r.grid(target[axis], target[axis + 1])?))) {
+            (target[axis], target[axis + 1]) = (grid.height, grid.width);
+        }
+    }
+    Ok(())
+}
+
+pub fn expand(r: &mut Resolver) -> Outputs {
+    let (mut input, mut shape) = (r.shape(0)?, r.lengths(1)?);
+    let rank = input.len().max(shape.len());
+    for short in [&mut input, &mut shape] {
+        short.splice(0..0, vec![Dim::ONE; rank - short.len()]);
+    }
+    follow_grid(r, &input, &mut shape)?;
+    for (&own, wanted) in input.iter().zip(&mut shape) {
+        if own == Dim::ONE || own == *wanted {
+            continue;
+        } else if *wanted != Dim::ONE && r.dims.base(own) != r.dims.base(*wanted) {
+            return Err(BAD_ATTRIBUTE);
+        } else if r.dims.fixed(*wanted).is_none() {
+            r.require(Condition::Equal(own, *wanted));
+        }
+        *wanted = own;
+    }
+    let values = r.known_values(0).and_then(|values| match values[..] {
+        [only] => arithmetic::repeated(Some(only), r.count(&shape)),
+        _ => Some(values),
+    });
+    Ok(vec![Fact::with(shape, values)])
+}
+
+pub fn tile(r: &mut Resolver) -> Outputs {
+    let (input, repeats) = (r.shape(0)?, r.lengths(1)?);
+    if repeats.len() != input.len() {
+        return Err(BAD_RANK);
+    }
+    let mut shape: Shape = repeats.iter().zip(&input).map(|(&times, &dim)| r.dims.product(&[times, dim])).collect();
+    follow_grid(r, &input, &mut shape)?;
+    one(shape)
+}
+
+/// Operators that read a map at positions given by another input.
+pub fn sample(r: &mut Resolver) -> Outputs {
+    let (node, input) = (r.node(), r.shape(0)?);
+    let [batch, channels, ..] = input[..] else { return Err(BAD_RANK) };
+    let (mut shape, rest) = match node.op.as_str() {
+        "GridSample" => (vec![batch, channels], r.shape(1)?.get(1..input.len() - 1).ok_or(BAD_RANK)?.to_vec()),
+        "RoiAlign" => {
+            let sides = ["output_height", "output_width"].map(|name| r.dims.constant(node.int(name).unwrap_or(1)));
+            (vec![*r.shape(1)?.first().ok_or(BAD_RANK)?, channels], sides.to_vec())
+        }
+        "AffineGrid" => (vec![batch], r.lengths(1)?.get(2..).ok_or(BAD_RANK)?.to_vec()),
+        "Col2Im" => {
+            let block = r.lengths(2)?;
+            let block = r.dims.product(&block);
+            (vec![batch, r.dims.binary(Binary::FloorDiv, channels, block)], r.lengths(1)?)
+        }
+        _ if node.input(2).is_some() => (vec![batch, channels], r.lengths(2)?.get(2..).ok_or(BAD_RANK)?.to_vec()),
+        _ => return super::fallback::ask_tract(r),
+    };
+    let grid = if let [height, width] = rest[..] { r.grid(height, width).filter(|_| !matches!(node.op.as_str(), "RoiAlign" | "GridSample")) } else { None };
+    shape.extend(grid.map_or(rest, |grid| vec![grid.height, grid.width]));
+    if node.op == "AffineGrid" {
+        shape.push(channels);
+    }
+    // A baked sampling grid was made for the exported size.
+    let base_only = node.op == "GridSample" && !r.is_dynamic && r.fact(1)?.role == Role::Constant;
+    Ok(vec![Fact { base_only, ..Fact::of(shape) }])
+}

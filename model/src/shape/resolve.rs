@@ -1,0 +1,248 @@
+//! One walk through the graph that gives every tensor a shape in terms of the input's width and height.
+
+use super::dim::{Dim, Dims, Follows};
+use super::fact::{Fact, Role, Shape};
+use super::{image, ops};
+use crate::graph::{Graph, Input, MAX_ELEMENTS, MAX_RANK, Node, element_count};
+use crate::units::{NodeId, Size, TensorId};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+/// Why a node's outputs are unknown.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stuck {
+    /// An input is unknown, and the node that caused that is the one to name.
+    Upstream,
+    NoRule,
+    DataDependent,
+    Invalid(&'static str),
+    Overflow,
+}
+
+pub type Rule<T> = Result<T, Stuck>;
+
+/// A condition on the input size that some node imposes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Condition {
+    Equal(Dim, Dim),
+    AtLeast(Dim, Dim),
+    Multiple(Dim, i64),
+}
+
+/// What a constant whose shape follows the input size is, from least to most costly to change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Baked {
+    /// Nothing learned comes after it: anchors and grids, which an export writes anew.
+    Generated,
+    /// Added to features on their way to learned layers: a position embedding or a mask.
+    Embedding,
+    DenseWeights,
+    ConvWeights,
+}
+
+#[derive(Clone, Debug)]
+pub struct Resized {
+    pub tensor: TensorId,
+    pub node: NodeId,
+    pub kind: Baked,
+    pub axis: usize,
+    pub to: Dim,
+}
+
+/// A pair of spatial axes that some feature map has.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    pub height: Dim,
+    pub width: Dim,
+}
+
+pub struct Resolver<'a> {
+    pub graph: &'a Graph,
+    pub dims: Dims,
+    pub facts: Vec<Fact>,
+    pub conditions: Vec<(Condition, NodeId)>,
+    pub resized: Vec<Resized>,
+    pub stuck: Vec<(NodeId, Stuck)>,
+    /// Nodes whose behaviour at other sizes the file does not settle, with what was assumed.
+    pub assumptions: BTreeMap<NodeId, &'static str>,
+    /// The input declares a dynamic height or width, so constants in the graph hold at every size.
+    pub is_dynamic: bool,
+    pub at: NodeId,
+    flipped: &'a BTreeSet<NodeId>,
+    feeds_learned: &'a [bool],
+    known_conditions: HashSet<Condition>,
+    grids: HashMap<(i64, i64), Grid>,
+}
+
+impl<'a> Resolver<'a> {
+    /// `flipped` are the Reshapes that keep the other side of a split axis fixed.
+    pub fn run(graph: &'a Graph, size: Size, flipped: &'a BTreeSet<NodeId>, feeds_learned: &'a [bool]) -> Self {
+        let mut dims = Dims::new(size);
+        let facts = (graph.tensors.iter())
+            .map(|tensor| tensor.constant.as_ref().map_or(Fact::default(), |constant| Fact::of_constant(constant, &mut dims)))
+            .collect();
+        let sides = image::main_sides(graph);
+        let mut resolver = Resolver {
+            graph,
+            dims,
+            facts,
+            conditions: vec![],
+            resized: vec![],
+            stuck: vec![],
+            assumptions: BTreeMap::new(),
+            is_dynamic: sides.is_some_and(|sides| sides.contains(&None)),
+            at: NodeId(0),
+            flipped,
+            feeds_learned,
+            known_conditions: HashSet::new(),
+            grids: HashMap::new(),
+        };
+        for input in &graph.inputs {
+            let shape = resolver.input_shape(input, sides);
+            resolver.record(input.tensor, Fact { shape, role: Role::Data, ..Fact::default() });
+        }
+        graph.node_ids().for_each(|id| resolver.step(id));
+        resolver
+    }
+
+    fn input_shape(&mut self, input: &Input, main: Option<[Option<i64>; 2]>) -> Option<Shape> {
+        let resizes = image::declared_sides(self.graph, input) == main;
+        let height = image::height_axis(self.graph, input).filter(|_| resizes);
+        let dim = |(axis, dim): (usize, &Option<i64>)| match (height, dim) {
+            (Some(height), _) if axis == height => Some(Dim::HEIGHT),
+            (Some(height), _) if axis == height + 1 => Some(Dim::WIDTH),
+            (_, Some(fixed)) => Some(self.dims.constant(*fixed)),
+            (_, None) => (axis == 0).then_some(Dim::ONE),
+        };
+        input.dims.as_ref()?.iter().enumerate().map(dim).collect()
+    }
+
+    fn step(&mut self, id: NodeId) {
+        self.at = id;
+        let node = self.node();
+        let inherited = node.reads().map(|tensor| self.facts[tensor.0].role).max().unwrap_or_default();
+        let role = if matches!(node.op.as_str(), "Shape" | "Size") { inherited.min(Role::Shape) } else { inherited };
+        let base_only = node.reads().any(|tensor| self.facts[tensor.0].base_only);
+        let outputs = ops::apply(self).and_then(|outputs| self.validated(outputs)).unwrap_or_else(|why| {
+            if why != Stuck::Upstream {
+                self.stuck.push((id, why));
+            }
+            vec![]
+        });
+        for (slot, fact) in node.outputs.iter().zip(outputs.into_iter().chain(std::iter::repeat(Fact::default()))) {
+            if let Some(tensor) = slot {
+                self.record(*tensor, Fact { role, base_only: base_only || fact.base_only, ..fact });
+            }
+        }
+    }
+
+    fn validated(&mut self, mut outputs: Vec<Fact>) -> Rule<Vec<Fact>> {
+        for fact in &mut outputs {
+            let Some(shape) = &fact.shape else { continue };
+            if shape.iter().any(|&dim| self.dims.base(dim) < 0) {
+                return Err(Stuck::Invalid("its output would have a negative dimension"));
+            }
+            // Counting an empty axis as 1 keeps it from hiding an overflow in the others.
+            if shape.len() > MAX_RANK || element_count(shape.iter().map(|&dim| self.dims.base(dim).max(1))) > MAX_ELEMENTS {
+                return Err(Stuck::Overflow);
+            }
+            let count = self.count(shape);
+            let is_fixed = shape.iter().all(|&dim| self.dims.fixed(dim).is_some());
+            fact.values.take_if(|values| !is_fixed || values.len() as i64 != count);
+            for &dim in shape {
+                if self.dims.fixed(dim).is_none() && self.dims.base(dim) > 0 {
+                    self.require(Condition::AtLeast(dim, Dim::ONE));
+                }
+            }
+        }
+        Ok(outputs)
+    }
+
+    fn record(&mut self, tensor: TensorId, fact: Fact) {
+        for pair in fact.shape.iter().flat_map(|shape| shape.windows(2)) {
+            if (self.dims.follows(pair[0]), self.dims.follows(pair[1])) == (Follows::Height, Follows::Width) {
+                let key = (self.dims.base(pair[0]), self.dims.base(pair[1]));
+                self.grids.insert(key, Grid { height: pair[0], width: pair[1] });
+            }
+        }
+        self.facts[tensor.0] = fact;
+    }
+
+    /// The latest feature map with these sides at the exported size.
+    pub fn grid(&self, height: Dim, width: Dim) -> Option<Grid> {
+        self.grids.get(&(self.dims.fixed(height)?, self.dims.fixed(width)?)).copied().filter(|_| !self.is_dynamic)
+    }
+
+    pub fn node(&self) -> &'a Node {
+        self.graph.node(self.at)
+    }
+
+    pub fn is_flipped(&self) -> bool {
+        self.flipped.contains(&self.at)
+    }
+
+    pub fn assume(&mut self, what: &'static str) {
+        self.assumptions.insert(self.at, what);
+    }
+
+    pub fn require(&mut self, condition: Condition) {
+        if self.known_conditions.insert(condition) {
+            self.conditions.push((condition, self.at));
+        }
+    }
+
+    pub fn count(&self, shape: &[Dim]) -> i64 {
+        element_count(shape.iter().map(|&dim| self.dims.base(dim)))
+    }
+
+    pub fn fact(&self, input: usize) -> Rule<&Fact> {
+        Ok(&self.facts[self.node().input(input).ok_or(Stuck::Invalid("an input is missing"))?.0])
+    }
+
+    pub fn shape(&self, input: usize) -> Rule<Shape> {
+        self.fact(input)?.shape.clone().ok_or(Stuck::Upstream)
+    }
+
+    /// Makes two axes that must be equal into one. Each side is an input's index and one of its axes.
+    /// A constant gives way to an axis that follows the input size; otherwise the size must satisfy both.
+    pub fn unify(&mut self, a: (usize, usize), b: (usize, usize), weights: Option<Baked>) -> Rule<Dim> {
+        let dim = |(input, axis): (usize, usize)| {
+            let shape = self.fact(input)?.shape.as_ref().ok_or(Stuck::Upstream)?;
+            shape.get(axis).copied().ok_or(Stuck::Invalid("its inputs have different ranks"))
+        };
+        let (first, second) = (dim(a)?, dim(b)?);
+        if first == second {
+            return Ok(first);
+        }
+        if self.dims.base(first) != self.dims.base(second) {
+            return Err(Stuck::Invalid("its inputs have shapes that do not fit together"));
+        }
+        for (side, own, other) in [(a, first, second), (b, second, first)] {
+            if self.dims.fixed(own).is_some() && self.fact(side.0)?.role != Role::Data {
+                self.resize_constant(side, other, weights);
+                return Ok(other);
+            } else if self.dims.fixed(own).is_some() && self.stretch_to(side, other) {
+                return Ok(other);
+            }
+        }
+        self.require(Condition::Equal(first, second));
+        Ok(first.min(second))
+    }
+
+    /// An axis that a baked Expand stretched from 1 was stretched to match whatever it meets.
+    fn stretch_to(&mut self, (input, axis): (usize, usize), to: Dim) -> bool {
+        let mut stretch = || {
+            let tensor = self.node().input(input)?;
+            let expand = Some(self.graph.node(self.graph.tensor(tensor).producer?)).filter(|node| node.op == "Expand")?;
+            let was_one = *self.facts[expand.input(0)?.0].shape.as_ref()?.get(axis)? == Dim::ONE;
+            self.facts[tensor.0].shape.as_mut().filter(|_| was_one).map(|shape| shape[axis] = to)
+        };
+        !self.is_dynamic && stretch().is_some()
+    }
+
+    pub fn resize_constant(&mut self, (input, axis): (usize, usize), to: Dim, weights: Option<Baked>) {
+        let kind = weights.unwrap_or(if self.feeds_learned[self.at.0] { Baked::Embedding } else { Baked::Generated });
+        if let Some(tensor) = self.node().input(input) {
+            self.resized.push(Resized { tensor, node: self.at, kind, axis, to });
+        }
+    }
+}
