@@ -53,6 +53,11 @@ impl Figure {
         Self::estimated(value, value / factor, value * factor)
     }
 
+    /// The same figure in another unit, or a fixed share of it.
+    pub fn times(self, factor: f64) -> Self {
+        Self { value: self.value * factor, low: self.low * factor, high: self.high * factor, ..self }
+    }
+
     pub fn show(&self, unit: Unit) -> String {
         format!("{}{}", self.origin.mark(), unit.show(self.value))
     }

@@ -50,7 +50,10 @@ impl<'a> Scope<'a> {
     fn attributes(&self, node: &'a NodeProto) -> impl Iterator<Item = (&'a str, &'a AttributeProto)> {
         node.attribute.iter().filter_map(|attribute| {
             let referred = attribute.ref_attr_name.as_str();
-            Some((attribute.name.as_str(), if referred.is_empty() { attribute } else { self.attributes.get(referred)? }))
+            Some((
+                attribute.name.as_str(),
+                if referred.is_empty() { attribute } else { self.attributes.get(referred)? },
+            ))
         })
     }
 }
@@ -145,7 +148,8 @@ impl<'a> Converter<'a> {
         let attributes = (scope.attributes(node))
             .filter_map(|(name, value)| Some((name.to_owned(), self.attribute(value)?)))
             .collect();
-        let mut id = |name: &str| Some(scope.tensor(name)).filter(|name| !name.is_empty()).map(|name| self.draft.tensor(&name));
+        let mut id =
+            |name: &str| Some(scope.tensor(name)).filter(|name| !name.is_empty()).map(|name| self.draft.tensor(&name));
         let inputs = node.input.iter().map(String::as_str).chain(captured(node)).map(&mut id).collect();
         let outputs = node.output.iter().map(|name| id(name)).collect();
         let (op, domain) = (node.op_type.clone(), node.domain.clone());
@@ -179,17 +183,28 @@ impl<'a> Converter<'a> {
             element::DOUBLE if tensor.dims.len() <= 1 => (8, MAX_KEPT_FLOATS),
             _ => return None,
         };
-        let count = Some(element_count(tensor.dims.iter().copied())).filter(|count| (0..=most).contains(count))? as usize;
+        let count =
+            Some(element_count(tensor.dims.iter().copied())).filter(|count| (0..=most).contains(count))? as usize;
         let fetched = self.folder.and_then(|folder| external::read_small(tensor, count * width, folder));
         let raw = fetched.as_deref().unwrap_or(&tensor.raw_data);
-        let words = raw.chunks_exact(width).map(|bytes| bytes.iter().rev().fold(0u64, |word, &byte| word << 8 | u64::from(byte)));
+        let words = raw
+            .chunks_exact(width)
+            .map(|bytes| bytes.iter().rev().fold(0u64, |word, &byte| word << 8 | u64::from(byte)));
         let narrow = tensor.int32_data.iter().copied();
         let half = |bits: u16| tract_onnx::prelude::f16::from_bits(bits).to_f32();
         let values = match tensor.data_type {
-            element::INT64 => Values::Ints(words.map(|word| word as i64).chain(tensor.int64_data.iter().copied()).collect()),
-            element::FLOAT => Values::Floats(words.map(|word| f32::from_bits(word as u32)).chain(tensor.float_data.iter().copied()).collect()),
-            element::FLOAT16 => Values::Floats(words.map(|word| word as u16).chain(narrow.map(|word| word as u16)).map(half).collect()),
-            element::DOUBLE => Values::Floats(words.map(f64::from_bits).chain(tensor.double_data.iter().copied()).map(|value| value as f32).collect()),
+            element::INT64 => {
+                Values::Ints(words.map(|word| word as i64).chain(tensor.int64_data.iter().copied()).collect())
+            }
+            element::FLOAT => Values::Floats(
+                words.map(|word| f32::from_bits(word as u32)).chain(tensor.float_data.iter().copied()).collect(),
+            ),
+            element::FLOAT16 => {
+                Values::Floats(words.map(|word| word as u16).chain(narrow.map(|word| word as u16)).map(half).collect())
+            }
+            element::DOUBLE => Values::Floats(
+                words.map(f64::from_bits).chain(tensor.double_data.iter().copied()).map(|value| value as f32).collect(),
+            ),
             _ => Values::Ints(words.map(|word| word as i32).chain(narrow).map(i64::from).collect()),
         };
         let length = match &values {

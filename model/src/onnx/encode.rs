@@ -28,7 +28,10 @@ pub(super) fn to_proto(graph: &Graph) -> pb::ModelProto {
     });
     let initializer = graph.tensors.iter().filter_map(|known| Some(tensor(&known.name, known.constant.as_ref()?)));
     let input = graph.inputs.iter().map(|input| {
-        let dim = |dim: &Option<i64>| pb::tensor_shape_proto::Dimension { value: dim.map(Value::DimValue), ..Default::default() };
+        let dim = |dim: &Option<i64>| pb::tensor_shape_proto::Dimension {
+            value: dim.map(Value::DimValue),
+            ..Default::default()
+        };
         let shape = input.dims.as_ref().map(|dims| pb::TensorShapeProto { dim: dims.iter().map(dim).collect() });
         let value = Some(pb::type_proto::Value::TensorType(pb::type_proto::Tensor { elem_type: input.element, shape }));
         let r#type = Some(pb::TypeProto { value, ..Default::default() });
@@ -39,7 +42,10 @@ pub(super) fn to_proto(graph: &Graph) -> pb::ModelProto {
     let version = |domain| if matches!(domain, "" | "ai.onnx") { graph.opset } else { 1 };
     pb::ModelProto {
         ir_version: 8,
-        opset_import: domains.iter().map(|&domain| pb::OperatorSetIdProto { domain: domain.into(), version: version(domain) }).collect(),
+        opset_import: domains
+            .iter()
+            .map(|&domain| pb::OperatorSetIdProto { domain: domain.into(), version: version(domain) })
+            .collect(),
         graph: Some(pb::GraphProto {
             node: node.collect(),
             initializer: initializer.collect(),
@@ -47,19 +53,31 @@ pub(super) fn to_proto(graph: &Graph) -> pb::ModelProto {
             output: output.collect(),
             ..Default::default()
         }),
-        metadata_props: graph.size_hint.iter().map(|size| entry("imgsz", format!("[{}, {}]", size.height, size.width))).collect(),
+        metadata_props: graph
+            .size_hint
+            .iter()
+            .map(|size| entry("imgsz", format!("[{}, {}]", size.height, size.width)))
+            .collect(),
         ..Default::default()
     }
 }
 
 fn tensor(name: &str, constant: &Constant) -> pb::TensorProto {
-    let mut tensor = pb::TensorProto { name: name.into(), dims: constant.dims.clone(), data_type: constant.element, ..Default::default() };
+    let mut tensor = pb::TensorProto {
+        name: name.into(),
+        dims: constant.dims.clone(),
+        data_type: constant.element,
+        ..Default::default()
+    };
     match (&constant.values, constant.element) {
         (Some(Values::Ints(values)), element::INT64) => tensor.int64_data.clone_from(values),
         (Some(Values::Ints(values)), _) => tensor.int32_data = values.iter().map(|&value| value as i32).collect(),
-        (Some(Values::Floats(values)), element::DOUBLE) => tensor.double_data = values.iter().map(|&value| value.into()).collect(),
+        (Some(Values::Floats(values)), element::DOUBLE) => {
+            tensor.double_data = values.iter().map(|&value| value.into()).collect()
+        }
         (Some(Values::Floats(values)), element::FLOAT16) => {
-            tensor.raw_data = values.iter().flat_map(|&value| tract_onnx::prelude::f16::from_f32(value).to_le_bytes()).collect();
+            tensor.raw_data =
+                values.iter().flat_map(|&value| tract_onnx::prelude::f16::from_f32(value).to_le_bytes()).collect();
         }
         (Some(Values::Floats(values)), _) => tensor.float_data.clone_from(values),
         (None, _) => {
@@ -78,6 +96,8 @@ fn attribute(name: &str, value: &Attribute) -> pb::AttributeProto {
         Attribute::Float(value) => pb::AttributeProto { f: *value, ..of(AttributeType::Float) },
         Attribute::Floats(values) => pb::AttributeProto { floats: values.clone(), ..of(AttributeType::Floats) },
         Attribute::Text(text) => pb::AttributeProto { s: text.clone().into_bytes(), ..of(AttributeType::String) },
-        Attribute::Tensor(constant) => pb::AttributeProto { t: Some(tensor("", constant)), ..of(AttributeType::Tensor) },
+        Attribute::Tensor(constant) => {
+            pb::AttributeProto { t: Some(tensor("", constant)), ..of(AttributeType::Tensor) }
+        }
     }
 }

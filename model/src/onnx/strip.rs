@@ -4,7 +4,8 @@ use crate::error::{Result, about, bail, error};
 use prost::encoding::encode_varint;
 use std::io::{BufReader, Read, Seek};
 
-pub const TRUNCATED: &str = "the ONNX file is truncated: it ends in the middle of the model. Download or copy it again.";
+pub const TRUNCATED: &str =
+    "the ONNX file is truncated: it ends in the middle of the model. Download or copy it again.";
 pub const DAMAGED: &str = "this is not an ONNX model, or it is damaged. Export or copy it again.";
 
 /// A payload up to this size may describe a shape; anything longer is weights.

@@ -75,7 +75,8 @@ pub struct Dims {
 
 impl Dims {
     pub fn new(base_size: Size) -> Self {
-        let mut dims = Self { exprs: vec![], index: HashMap::new(), follows: vec![], base_size, base: vec![], probe: vec![] };
+        let mut dims =
+            Self { exprs: vec![], index: HashMap::new(), follows: vec![], base_size, base: vec![], probe: vec![] };
         for expr in [Expr::Const(0), Expr::Const(1), Expr::Width, Expr::Height] {
             dims.intern(expr);
         }
@@ -234,7 +235,11 @@ impl Dims {
         let parts: Vec<Dim> = dims.iter().filter(|&&dim| dim != Dim::ZERO).flat_map(|&dim| self.parts(dim)).collect();
         // Pieces that add up to a plain axis again, as after a roll, are that axis.
         let is_plain = !matches!(self.exprs[total.index()], Expr::Sum(..));
-        if is_plain || !(2..=MAX_OPERANDS).contains(&parts.len()) { total } else { self.intern(Expr::Join { parts, total }) }
+        if is_plain || !(2..=MAX_OPERANDS).contains(&parts.len()) {
+            total
+        } else {
+            self.intern(Expr::Join { parts, total })
+        }
     }
 
     pub fn parts(&self, dim: Dim) -> Vec<Dim> {

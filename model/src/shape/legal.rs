@@ -29,8 +29,11 @@ impl Model {
             let own = self.size().unwrap_or(Size::new(1, 1));
             for side in 1..=self.size().map_or(1, |_| Size::MAX_SIDE) {
                 self.plan.dims.evaluate(Size::new(side, side), &mut shapes.values);
-                for (sides, axis, own) in [(&mut widths, Follows::Width, own.width), (&mut heights, Follows::Height, own.height)] {
-                    if side == own || self.plan.conditions.iter().all(|&(it, _)| shapes.holds(it) || !follows(it, axis)) {
+                for (sides, axis, own) in
+                    [(&mut widths, Follows::Width, own.width), (&mut heights, Follows::Height, own.height)]
+                {
+                    if side == own || self.plan.conditions.iter().all(|&(it, _)| shapes.holds(it) || !follows(it, axis))
+                    {
                         sides.push(side);
                     }
                 }
@@ -43,15 +46,19 @@ impl Model {
     pub fn snap(&self, width: f64, height: f64) -> Option<Size> {
         let legal = self.legal_sizes();
         let heights = nearest_first(&legal.heights, height);
-        let near = nearest_first(&legal.widths, width).into_iter().flat_map(|width| heights.iter().map(move |&height| Size::new(width, height)));
+        let near = nearest_first(&legal.widths, width)
+            .into_iter()
+            .flat_map(|width| heights.iter().map(move |&height| Size::new(width, height)));
         near.filter(|_| self.size().is_some()).find(|&size| self.takes(size)).or(self.size())
     }
 
     /// The nearest legal sizes below and above.
     pub(super) fn sizes_around(&self, size: Size) -> Vec<Size> {
         let legal = self.legal_sizes();
-        let below = |sides: &[u32], side| f64::from(sides.iter().rfind(|&&legal| legal <= side).copied().unwrap_or(sides[0]));
-        let above = |sides: &[u32], side| f64::from(sides.iter().find(|&&legal| legal >= side).copied().unwrap_or(side));
+        let below =
+            |sides: &[u32], side| f64::from(sides.iter().rfind(|&&legal| legal <= side).copied().unwrap_or(sides[0]));
+        let above =
+            |sides: &[u32], side| f64::from(sides.iter().find(|&&legal| legal >= side).copied().unwrap_or(side));
         let smaller = self.snap(below(&legal.widths, size.width), below(&legal.heights, size.height));
         let larger = self.snap(above(&legal.widths, size.width), above(&legal.heights, size.height));
         smaller.into_iter().chain(larger.filter(|_| larger != smaller)).collect()

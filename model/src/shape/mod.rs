@@ -83,13 +83,22 @@ impl Model {
             return Ok(shapes);
         };
         let why = match condition {
-            Condition::Equal(a, b) => format!("needs two lengths to be equal, and they would be {} and {}", shapes.of(a), shapes.of(b)),
-            Condition::AtLeast(a, b) => format!("needs a length of at least {}, and it would be {}", shapes.of(b), shapes.of(a)),
+            Condition::Equal(a, b) => {
+                format!("needs two lengths to be equal, and they would be {} and {}", shapes.of(a), shapes.of(b))
+            }
+            Condition::AtLeast(a, b) => {
+                format!("needs a length of at least {}, and it would be {}", shapes.of(b), shapes.of(a))
+            }
             Condition::Multiple(dim, of) => format!("needs a multiple of {of}, and it would get {}", shapes.of(dim)),
         };
         let nearest: Vec<String> = self.sizes_around(size).iter().map(Size::to_string).collect();
         let node = self.graph.node(node);
-        bail!("the model cannot take {size}: {} '{}' {why}. Nearest legal: {}.", node.op, node.name, nearest.join(" and "))
+        bail!(
+            "the model cannot take {size}: {} '{}' {why}. Nearest legal: {}.",
+            node.op,
+            node.name,
+            nearest.join(" and ")
+        )
     }
 
     /// A tensor's dimensions as expressions, if they are known at the size of `shapes`.
@@ -126,13 +135,18 @@ impl Model {
             }
         };
         let open_inputs = self.graph.inputs.iter().filter(|input| self.plan.shape(input.tensor).is_none());
-        let open_inputs = open_inputs.map(|input| format!("Input '{}' has no fixed shape", self.graph.tensor(input.tensor).name));
+        let open_inputs =
+            open_inputs.map(|input| format!("Input '{}' has no fixed shape", self.graph.tensor(input.tensor).name));
         let stuck = self.plan.stuck.iter().filter(|(node, _)| counts(*node)).map(|(node, why)| match why {
             Stuck::DataDependent => format!("The output shape of {} depends on the data", name(*node)),
             Stuck::Invalid(reason) => format!("{} has no shape: {reason}", name(*node)),
             _ => format!("Neither chipfit nor tract has a rule for {}", name(*node)),
         });
-        note("unknown_shapes", open_inputs.chain(stuck).collect(), "What depends on it is unknown, and totals read \"at least\".");
+        note(
+            "unknown_shapes",
+            open_inputs.chain(stuck).collect(),
+            "What depends on it is unknown, and totals read \"at least\".",
+        );
         if size.is_none() || size == self.size() {
             return notices;
         }
@@ -142,7 +156,9 @@ impl Model {
         }
         let is_base_only = |tensor: TensorId| self.plan.facts[tensor.0].base_only && self.plan.is_data(tensor);
         let base_only = self.graph.node_ids().filter(|&id| {
-            counts(id) && self.graph.node(id).writes().any(is_base_only) && !self.graph.node(id).reads().any(is_base_only)
+            counts(id)
+                && self.graph.node(id).writes().any(is_base_only)
+                && !self.graph.node(id).reads().any(is_base_only)
         });
         let base_only = base_only.map(|node| format!("{} is known only at the exported size", name(node)));
         note("unknown_shapes", base_only.collect(), "What depends on it is unknown, and totals read \"at least\".");
@@ -150,14 +166,29 @@ impl Model {
         let assumed = assumed.map(|(node, what)| format!("{} {what}", name(*node)));
         note("assumed_shapes", assumed.collect(), "A static export does not settle this; a dynamic export does.");
         for (id, kinds, advice) in [
-            ("resized_constants", Baked::Generated..=Baked::Generated, "These follow the input size and come back with a new export."),
-            ("resized_embeddings", Baked::Embedding..=Baked::Embedding, "These follow the input size. A learned one, such as a position embedding, needs retraining or interpolating; a mask comes back with a new export."),
-            ("learned_weights", Baked::DenseWeights..=Baked::ConvWeights, "These learned weights change shape at this size, so the model needs retraining."),
+            (
+                "resized_constants",
+                Baked::Generated..=Baked::Generated,
+                "These follow the input size and come back with a new export.",
+            ),
+            (
+                "resized_embeddings",
+                Baked::Embedding..=Baked::Embedding,
+                "These follow the input size. A learned one, such as a position embedding, needs retraining or interpolating; a mask comes back with a new export.",
+            ),
+            (
+                "learned_weights",
+                Baked::DenseWeights..=Baked::ConvWeights,
+                "These learned weights change shape at this size, so the model needs retraining.",
+            ),
         ] {
-            let resized = self.plan.resized.iter().filter(|resized| kinds.contains(&resized.kind) && counts(resized.node));
+            let resized =
+                self.plan.resized.iter().filter(|resized| kinds.contains(&resized.kind) && counts(resized.node));
             let mut lines: Vec<_> = resized.map(|resized| (resized.tensor, resized.node)).collect();
             lines.dedup();
-            let line = |(tensor, node): &(TensorId, NodeId)| format!("'{}' of {}", self.graph.tensor(*tensor).name, name(*node));
+            let line = |(tensor, node): &(TensorId, NodeId)| {
+                format!("'{}' of {}", self.graph.tensor(*tensor).name, name(*node))
+            };
             let advice = format!("{advice} ({} in all.)", counted(lines.len(), "constant"));
             note(id, lines.iter().map(line).collect(), &advice);
         }

@@ -31,12 +31,15 @@ impl Plan {
         let [height, width] = sides.unwrap_or([Some(1), Some(1)]);
         let candidates = graph.size_hint.into_iter().chain(COMMON_SIDES.map(|side| Size::new(side, side)));
         let mut sizes: Vec<Size> = candidates
-            .map(|size| Size::new(width.map_or(size.width, |side| side as u32), height.map_or(size.height, |side| side as u32)))
+            .map(|size| {
+                Size::new(width.map_or(size.width, |side| side as u32), height.map_or(size.height, |side| side as u32))
+            })
             .collect();
         sizes.dedup();
         let attempt = |size: Size| (size, Resolver::run(graph, size, &none, &feeds_learned));
         let is_valid = |resolver: &Resolver| !resolver.stuck.iter().any(|(_, why)| matches!(why, Stuck::Invalid(_)));
-        let (size, first) = sizes.iter().copied().map(attempt).find(|(_, tried)| is_valid(tried)).unwrap_or_else(|| attempt(sizes[0]));
+        let (size, first) =
+            sizes.iter().copied().map(attempt).find(|(_, tried)| is_valid(tried)).unwrap_or_else(|| attempt(sizes[0]));
 
         // A baked Reshape does not say which side of a split is fixed. Where our first reading would change
         // learned weights, the other reading is tried, and kept if it changes fewer.
@@ -48,7 +51,10 @@ impl Plan {
         }
         let resolver = if flipped.is_empty() { first } else { Resolver::run(graph, size, &flipped, &feeds_learned) };
         if let Some((node, _)) = resolver.stuck.iter().find(|(_, why)| *why == Stuck::Overflow) {
-            bail!("the dimensions of node '{}' overflow: its output is too large to exist. Export the model again.", graph.node(*node).name);
+            bail!(
+                "the dimensions of node '{}' overflow: its output is too large to exist. Export the model again.",
+                graph.node(*node).name
+            );
         }
         let Resolver { dims, facts, conditions, resized, stuck, assumptions, .. } = resolver;
         let mut plan = Plan { dims, facts, conditions, size: sides.map(|_| size), resized, stuck, assumptions };
@@ -60,7 +66,8 @@ impl Plan {
     fn resize_constants(&mut self, graph: &Graph) {
         let mut changed = vec![false; self.facts.len()];
         for resized in &self.resized {
-            if let Some(dim) = self.facts[resized.tensor.0].shape.as_mut().and_then(|shape| shape.get_mut(resized.axis)) {
+            if let Some(dim) = self.facts[resized.tensor.0].shape.as_mut().and_then(|shape| shape.get_mut(resized.axis))
+            {
                 *dim = resized.to;
                 changed[resized.tensor.0] = true;
             }
@@ -71,12 +78,20 @@ impl Plan {
             for input in node.reads() {
                 let source = &mut self.facts[input.0];
                 let (Some(from), Some(to)) = (&mut source.shape, &result.shape) else { continue };
-                let long_axes = |shape: &[Dim]| (0..shape.len()).filter(|&axis| self.dims.base(shape[axis]) != 1).collect::<Vec<_>>();
+                let long_axes = |shape: &[Dim]| {
+                    (0..shape.len()).filter(|&axis| self.dims.base(shape[axis]) != 1).collect::<Vec<_>>()
+                };
                 let (from_axes, to_axes) = (long_axes(from), long_axes(to));
-                let same_layout = from_axes.iter().map(|&axis| self.dims.base(from[axis])).eq(to_axes.iter().map(|&axis| self.dims.base(to[axis])));
+                let same_layout = from_axes
+                    .iter()
+                    .map(|&axis| self.dims.base(from[axis]))
+                    .eq(to_axes.iter().map(|&axis| self.dims.base(to[axis])));
                 if same_layout && !result.base_only && node.op != "Transpose" {
                     from_axes.iter().zip(&to_axes).for_each(|(&own, &axis)| from[own] = to[axis]);
-                } else if source.role != Role::Constant || from_axes.is_empty() || (source.values.is_some() && from.len() == 1 && self.dims.base(from[0]) <= 6) {
+                } else if source.role != Role::Constant
+                    || from_axes.is_empty()
+                    || (source.values.is_some() && from.len() == 1 && self.dims.base(from[0]) <= 6)
+                {
                     // Scalars and shape vectors are the same length at every size.
                     continue;
                 } else {
@@ -102,7 +117,8 @@ impl Plan {
     /// Whether the tensor has the input's height and width as two axes of their own.
     pub fn is_map(&self, tensor: TensorId) -> bool {
         let has = |shape: &[Dim], side| shape.iter().any(|&dim| self.dims.follows(dim) == side);
-        self.shape(tensor).is_some_and(|shape| shape.len() <= 4 && has(shape, Follows::Height) && has(shape, Follows::Width))
+        self.shape(tensor)
+            .is_some_and(|shape| shape.len() <= 4 && has(shape, Follows::Height) && has(shape, Follows::Width))
     }
 }
 
@@ -135,14 +151,16 @@ pub fn feeds_learned(graph: &Graph) -> Vec<bool> {
 fn is_learned(graph: &Graph, node: &Node) -> bool {
     let is_product = ["Conv", "MatMul", "Gemm"].iter().any(|family| node.op.contains(family));
     let weights = node.input(super::ops::weight_input(&node.op)).map(|tensor| {
-        let source = graph.tensor(tensor).producer.map(|id| graph.node(id)).filter(|node| node.op == "DequantizeLinear");
+        let source =
+            graph.tensor(tensor).producer.map(|id| graph.node(id)).filter(|node| node.op == "DequantizeLinear");
         graph.tensor(source.and_then(|node| node.input(0)).unwrap_or(tensor))
     });
     let is_short_vector = weights.and_then(|tensor| tensor.constant.as_ref()).is_some_and(|constant| {
         constant.dims.iter().filter(|&&dim| dim != 1).count() <= 1 && constant.dims.iter().all(|&dim| dim <= 33)
     });
     let follows_softmax = || {
-        let producers = std::iter::successors(Some(node), |node| Some(graph.node(graph.tensor(node.input(0)?).producer?)));
+        let producers =
+            std::iter::successors(Some(node), |node| Some(graph.node(graph.tensor(node.input(0)?).producer?)));
         producers.take(8).any(|node| node.op.ends_with("Softmax"))
     };
     is_product && !(is_short_vector && follows_softmax())

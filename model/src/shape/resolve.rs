@@ -78,7 +78,9 @@ impl<'a> Resolver<'a> {
     pub fn run(graph: &'a Graph, size: Size, flipped: &'a BTreeSet<NodeId>, feeds_learned: &'a [bool]) -> Self {
         let mut dims = Dims::new(size);
         let facts = (graph.tensors.iter())
-            .map(|tensor| tensor.constant.as_ref().map_or(Fact::default(), |constant| Fact::of_constant(constant, &mut dims)))
+            .map(|tensor| {
+                tensor.constant.as_ref().map_or(Fact::default(), |constant| Fact::of_constant(constant, &mut dims))
+            })
             .collect();
         let sides = image::main_sides(graph);
         let mut resolver = Resolver {
@@ -105,7 +107,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn input_shape(&mut self, input: &Input, main: Option<[Option<i64>; 2]>) -> Option<Shape> {
-        let resizes = image::declared_sides(self.graph, input) == main;
+        let resizes = main.is_some() && image::declared_sides(self.graph, input) == main;
         let height = image::height_axis(self.graph, input).filter(|_| resizes);
         let dim = |(axis, dim): (usize, &Option<i64>)| match (height, dim) {
             (Some(height), _) if axis == height => Some(Dim::HEIGHT),
@@ -142,7 +144,9 @@ impl<'a> Resolver<'a> {
                 return Err(Stuck::Invalid("its output would have a negative dimension"));
             }
             // Counting an empty axis as 1 keeps it from hiding an overflow in the others.
-            if shape.len() > MAX_RANK || element_count(shape.iter().map(|&dim| self.dims.base(dim).max(1))) > MAX_ELEMENTS {
+            if shape.len() > MAX_RANK
+                || element_count(shape.iter().map(|&dim| self.dims.base(dim).max(1))) > MAX_ELEMENTS
+            {
                 return Err(Stuck::Overflow);
             }
             let count = self.count(shape);
@@ -230,13 +234,15 @@ impl<'a> Resolver<'a> {
 
     /// An axis that a baked Expand stretched from 1 was stretched to match whatever it meets.
     fn stretch_to(&mut self, (input, axis): (usize, usize), to: Dim) -> bool {
+        let is_baked = !self.is_dynamic;
         let mut stretch = || {
             let tensor = self.node().input(input)?;
-            let expand = Some(self.graph.node(self.graph.tensor(tensor).producer?)).filter(|node| node.op == "Expand")?;
+            let expand =
+                Some(self.graph.node(self.graph.tensor(tensor).producer?)).filter(|node| node.op == "Expand")?;
             let was_one = *self.facts[expand.input(0)?.0].shape.as_ref()?.get(axis)? == Dim::ONE;
             self.facts[tensor.0].shape.as_mut().filter(|_| was_one).map(|shape| shape[axis] = to)
         };
-        !self.is_dynamic && stretch().is_some()
+        is_baked && stretch().is_some()
     }
 
     pub fn resize_constant(&mut self, (input, axis): (usize, usize), to: Dim, weights: Option<Baked>) {

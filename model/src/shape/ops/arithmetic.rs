@@ -12,10 +12,14 @@ pub fn unary(r: &mut Resolver) -> Outputs {
     let like = r.known_values(1).and_then(|values| values.first().copied());
     let to_float = match node.op.as_str() {
         "CastLike" => like.map(|value| !matches!(value, Value::Int(_))),
-        _ => node.int("to").map(|to| [element::FLOAT, element::FLOAT16, element::DOUBLE, element::BFLOAT16].contains(&(to as i32))),
+        _ => node
+            .int("to")
+            .map(|to| [element::FLOAT, element::FLOAT16, element::DOUBLE, element::BFLOAT16].contains(&(to as i32))),
     };
     let values = r.known_values(0).and_then(|values| {
-        let each = |value| if node.op == "Clip" { clip(r, value) } else { unary_value(&node.op, to_float, value, &mut r.dims) };
+        let each = |value| {
+            if node.op == "Clip" { clip(r, value) } else { unary_value(&node.op, to_float, value, &mut r.dims) }
+        };
         values.into_iter().map(each).collect()
     });
     let mut outputs = vec![Fact::with(shape.clone(), values)];
@@ -32,7 +36,9 @@ fn clip(r: &mut Resolver, value: Value) -> Option<Value> {
 fn unary_value(op: &str, to_float: Option<bool>, value: Value, dims: &mut Dims) -> Option<Value> {
     Some(match (op, value) {
         ("Identity", _) => value,
-        ("Cast" | "CastLike", Value::Int(dim)) if to_float? => dims.fixed(dim).map_or(Value::Ratio(dim, Dim::ONE), |fixed| Value::Float(fixed as f64)),
+        ("Cast" | "CastLike", Value::Int(dim)) if to_float? => {
+            dims.fixed(dim).map_or(Value::Ratio(dim, Dim::ONE), |fixed| Value::Float(fixed as f64))
+        }
         ("Cast" | "CastLike", _) if to_float? => value,
         ("Cast" | "CastLike", Value::Float(float)) => Value::Int(dims.constant(float as i64)),
         ("Cast" | "CastLike", _) => Value::Int(value.floor(dims)?),
@@ -90,8 +96,10 @@ pub fn broadcast(r: &mut Resolver) -> Outputs {
     let inputs: Vec<usize> = if weight_input(&node.op) == 3 { vec![0, 3] } else { (0..node.inputs.len()).collect() };
     let shape = broadcast_shape(r, &inputs, 0)?;
     let count = r.count(&shape) as usize;
-    let operands: Option<Vec<Vec<Value>>> =
-        inputs.iter().map(|&input| r.known_values(input).filter(|values| values.len() == 1 || values.len() == count)).collect();
+    let operands: Option<Vec<Vec<Value>>> = inputs
+        .iter()
+        .map(|&input| r.known_values(input).filter(|values| values.len() == 1 || values.len() == count))
+        .collect();
     let values = operands.filter(|operands| operands.len() >= 2 && count as i64 <= MAX_VALUES).and_then(|operands| {
         let element = |index: usize| {
             let row: Vec<Value> = operands.iter().map(|values| values[index % values.len()]).collect();
@@ -171,7 +179,16 @@ fn combine_ints(op: &str, a: Dim, b: Dim, dims: &mut Dims) -> Option<Dim> {
         "Less" => dims.binary(Binary::Less, a, b),
         "Greater" => dims.binary(Binary::Less, b, a),
         "Xor" | "GreaterOrEqual" | "LessOrEqual" => {
-            let opposite = combine_ints(match op { "Xor" => "Equal", "GreaterOrEqual" => "Less", _ => "Greater" }, a, b, dims)?;
+            let opposite = combine_ints(
+                match op {
+                    "Xor" => "Equal",
+                    "GreaterOrEqual" => "Less",
+                    _ => "Greater",
+                },
+                a,
+                b,
+                dims,
+            )?;
             dims.affine(opposite, -1, 1)
         }
         _ => return None,
@@ -199,7 +216,9 @@ pub fn repeated(value: Option<Value>, count: i64) -> Option<Vec<Value>> {
 pub fn constant_of_shape(r: &mut Resolver) -> Outputs {
     let shape = r.lengths(0)?;
     let fill = match r.node().attribute("value") {
-        Some(Attribute::Tensor(value)) => Fact::of_constant(value, &mut r.dims).values.and_then(|values| values.first().copied()),
+        Some(Attribute::Tensor(value)) => {
+            Fact::of_constant(value, &mut r.dims).values.and_then(|values| values.first().copied())
+        }
         _ => Some(Value::Float(0.0)),
     };
     let values = repeated(fill, r.count(&shape));
@@ -231,7 +250,9 @@ pub fn shape_of(r: &mut Resolver) -> Outputs {
         return Ok(vec![Fact::with(vec![], Some(vec![Value::Int(r.dims.product(&shape))]))]);
     }
     let rank = shape.len() as i64;
-    let bound = |name, default| node.int(name).map_or(default, |at| if at < 0 { at.saturating_add(rank) } else { at }).clamp(0, rank) as usize;
+    let bound = |name, default| {
+        node.int(name).map_or(default, |at| if at < 0 { at.saturating_add(rank) } else { at }).clamp(0, rank) as usize
+    };
     let kept = shape.get(bound("start", 0)..bound("end", rank)).unwrap_or(&[]);
     Ok(vec![Fact::with(vec![r.dims.constant(kept.len() as i64)], Some(kept.iter().copied().map(Value::Int).collect()))])
 }

@@ -15,7 +15,9 @@ pub fn ask_tract(r: &mut Resolver) -> Outputs {
     let node = r.node();
     let shapes = node.reads().map(|tensor| r.facts[tensor.0].shape.clone().ok_or(Stuck::Upstream));
     let input_axes: Vec<Dim> = shapes.collect::<Result<Vec<_>, _>>()?.concat();
-    if !matches!(node.domain.as_str(), "" | "ai.onnx" | "ai.onnx.ml" | "com.microsoft") || r.stuck.len() > MAX_UNANSWERED {
+    if !matches!(node.domain.as_str(), "" | "ai.onnx" | "ai.onnx.ml" | "com.microsoft")
+        || r.stuck.len() > MAX_UNANSWERED
+    {
         return Err(Stuck::NoRule);
     }
     let ask = |at: fn(&Dims, Dim) -> i64| {
@@ -38,7 +40,10 @@ pub fn ask_tract(r: &mut Resolver) -> Outputs {
             };
             base.iter().zip(probe).map(axis).collect()
         });
-        followed.map_or_else(|| Fact { base_only: true, ..Fact::of(base.iter().map(|&dim| r.dims.constant(dim)).collect()) }, Fact::of)
+        followed.map_or_else(
+            || Fact { base_only: true, ..Fact::of(base.iter().map(|&dim| r.dims.constant(dim)).collect()) },
+            Fact::of,
+        )
     };
     Ok(at_base.iter().enumerate().map(output).collect())
 }

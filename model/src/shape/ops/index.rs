@@ -13,11 +13,13 @@ pub fn reduce(r: &mut Resolver) -> Outputs {
         axes => axes.unwrap_or_else(|| (0..shape.len()).collect()),
     };
     let keeps = node.int("keepdims") != Some(0);
-    let reduced = |(axis, &dim): (usize, &Dim)| if axes.contains(&axis) { keeps.then_some(Dim::ONE) } else { Some(dim) };
+    let reduced =
+        |(axis, &dim): (usize, &Dim)| if axes.contains(&axis) { keeps.then_some(Dim::ONE) } else { Some(dim) };
     let op = node.op.trim_start_matches("Reduce").replace("Prod", "Mul");
     let values = r.known_values(0).filter(|_| axes.len() == shape.len()).and_then(|values| {
         let (first, rest) = values.split_first()?;
-        Some(vec![rest.iter().try_fold(*first, |a, &b| combine(&op, a, b, &mut r.dims))?]).filter(|_| !node.op.starts_with("Arg"))
+        Some(vec![rest.iter().try_fold(*first, |a, &b| combine(&op, a, b, &mut r.dims))?])
+            .filter(|_| !node.op.starts_with("Arg"))
     });
     Ok(vec![Fact::with(shape.iter().enumerate().filter_map(reduced).collect(), values)])
 }
@@ -43,11 +45,17 @@ pub fn gather(r: &mut Resolver) -> Outputs {
     let length = r.dims.base(data[axis]);
     let values = r.known_values(0).zip(r.known_values(1)).and_then(|(values, indices)| {
         let index = |value: &Value| if let Value::Int(dim) = value { r.dims.fixed(*dim) } else { None };
-        let indices: Option<Vec<i64>> = indices.iter().map(|value| index(value).map(|at| if at < 0 { at.saturating_add(length) } else { at })).collect();
+        let indices: Option<Vec<i64>> = indices
+            .iter()
+            .map(|value| index(value).map(|at| if at < 0 { at.saturating_add(length) } else { at }))
+            .collect();
         r.pick(&values, &data, axis, &indices?)
     });
     // A baked list of indices into an axis that follows the size would be another list at another size.
-    let is_baked = !r.is_dynamic && r.dims.fixed(data[axis]).is_none() && r.count(&indices) > 1 && r.fact(1)?.role == Role::Constant;
+    let is_baked = !r.is_dynamic
+        && r.dims.fixed(data[axis]).is_none()
+        && r.count(&indices) > 1
+        && r.fact(1)?.role == Role::Constant;
     Ok(vec![Fact { base_only: is_baked, ..Fact::with([&data[..axis], &indices, &data[axis + 1..]].concat(), values) }])
 }
 

@@ -81,7 +81,8 @@ pub fn concat(r: &mut Resolver) -> Outputs {
     let is_long_constant = |(&input, own): (&usize, &Vec<Dim>)| {
         r.fact(input).is_ok_and(|fact| fact.role == Role::Constant) && r.dims.base(own[joined]) > MAX_VALUES
     };
-    let base_only = !r.is_dynamic && r.dims.fixed(shape[joined]).is_none() && inputs.iter().zip(&shapes).any(is_long_constant);
+    let base_only =
+        !r.is_dynamic && r.dims.fixed(shape[joined]).is_none() && inputs.iter().zip(&shapes).any(is_long_constant);
     let is_small = r.count(&shape[..joined]) == 1 && r.count(&shape) <= MAX_VALUES;
     let values = inputs.iter().map(|&input| r.known_values(input).filter(|_| is_small)).collect::<Option<Vec<_>>>();
     Ok(vec![Fact { base_only, ..Fact::with(shape, values.map(|values| values.concat())) }])
@@ -98,5 +99,10 @@ pub fn shuffle_pixels(r: &mut Resolver) -> Outputs {
         r.require(Condition::Multiple(dim, by));
         r.dims.floor_div(dim, by)
     };
-    one(vec![batch, scale(channels, block * block, !to_space), scale(height, block, to_space), scale(width, block, to_space)])
+    one(vec![
+        batch,
+        scale(channels, block * block, !to_space),
+        scale(height, block, to_space),
+        scale(width, block, to_space),
+    ])
 }

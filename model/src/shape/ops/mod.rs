@@ -28,20 +28,96 @@ const MAX_VALUES: i64 = 256;
 
 /// Operators that map each value to one value, with no other data input.
 fn is_unary(op: &str) -> bool {
-    matches!(op,
-        "Abs" | "Acos" | "Acosh" | "Asin" | "Asinh" | "Atan" | "Atanh" | "BatchNormalization" | "BitwiseNot" | "Cast"
-        | "CastLike" | "Ceil" | "Celu" | "Clip" | "Cos" | "Cosh" | "DequantizeLinear" | "Dropout" | "Elu" | "Erf" | "Exp"
-        | "FastGelu" | "Floor" | "Gelu" | "HardSigmoid" | "HardSwish" | "Identity" | "IsInf" | "IsNaN" | "LeakyRelu"
-        | "Log" | "Mish" | "Neg" | "Not" | "QLinearLeakyRelu" | "QLinearSigmoid" | "QuantizeLinear" | "QuickGelu"
-        | "Reciprocal" | "Relu" | "Round" | "Selu" | "Shrink" | "Sigmoid" | "Sign" | "Sin" | "Sinh" | "Softplus"
-        | "Softsign" | "Sqrt" | "Swish" | "Tan" | "Tanh" | "ThresholdedRelu")
+    matches!(
+        op,
+        "Abs"
+            | "Acos"
+            | "Acosh"
+            | "Asin"
+            | "Asinh"
+            | "Atan"
+            | "Atanh"
+            | "BatchNormalization"
+            | "BitwiseNot"
+            | "Cast"
+            | "CastLike"
+            | "Ceil"
+            | "Celu"
+            | "Clip"
+            | "Cos"
+            | "Cosh"
+            | "DequantizeLinear"
+            | "Dropout"
+            | "Elu"
+            | "Erf"
+            | "Exp"
+            | "FastGelu"
+            | "Floor"
+            | "Gelu"
+            | "HardSigmoid"
+            | "HardSwish"
+            | "Identity"
+            | "IsInf"
+            | "IsNaN"
+            | "LeakyRelu"
+            | "Log"
+            | "Mish"
+            | "Neg"
+            | "Not"
+            | "QLinearLeakyRelu"
+            | "QLinearSigmoid"
+            | "QuantizeLinear"
+            | "QuickGelu"
+            | "Reciprocal"
+            | "Relu"
+            | "Round"
+            | "Selu"
+            | "Shrink"
+            | "Sigmoid"
+            | "Sign"
+            | "Sin"
+            | "Sinh"
+            | "Softplus"
+            | "Softsign"
+            | "Sqrt"
+            | "Swish"
+            | "Tan"
+            | "Tanh"
+            | "ThresholdedRelu"
+    )
 }
 
 fn is_broadcast(op: &str) -> bool {
-    matches!(op,
-        "Add" | "And" | "BiasGelu" | "BitShift" | "BitwiseAnd" | "BitwiseOr" | "BitwiseXor" | "Div" | "Equal" | "Greater"
-        | "GreaterOrEqual" | "Less" | "LessOrEqual" | "Max" | "Mean" | "Min" | "Mod" | "Mul" | "Or" | "PRelu" | "Pow"
-        | "QLinearAdd" | "QLinearMul" | "Sub" | "Sum" | "Where" | "Xor")
+    matches!(
+        op,
+        "Add"
+            | "And"
+            | "BiasGelu"
+            | "BitShift"
+            | "BitwiseAnd"
+            | "BitwiseOr"
+            | "BitwiseXor"
+            | "Div"
+            | "Equal"
+            | "Greater"
+            | "GreaterOrEqual"
+            | "Less"
+            | "LessOrEqual"
+            | "Max"
+            | "Mean"
+            | "Min"
+            | "Mod"
+            | "Mul"
+            | "Or"
+            | "PRelu"
+            | "Pow"
+            | "QLinearAdd"
+            | "QLinearMul"
+            | "Sub"
+            | "Sum"
+            | "Where"
+            | "Xor"
+    )
 }
 
 pub fn is_elementwise(op: &str) -> bool {
@@ -65,11 +141,25 @@ pub fn apply(r: &mut Resolver) -> Outputs {
     match node.op.as_str() {
         op if is_unary(op) => arithmetic::unary(r),
         op if is_broadcast(op) => arithmetic::broadcast(r),
-        "CumSum" | "EyeLike" | "GroupNormalization" | "Hardmax" | "InstanceNormalization" | "LRN" | "LogSoftmax"
-        | "LpNormalization" | "MeanVarianceNormalization" | "QLinearSoftmax" | "RandomNormalLike" | "RandomUniformLike"
-        | "ReverseSequence" | "RotaryEmbedding" | "Scatter" | "ScatterElements" | "ScatterND" | "Softmax" | "Trilu" => {
-            one(r.shape(0)?)
-        }
+        "CumSum"
+        | "EyeLike"
+        | "GroupNormalization"
+        | "Hardmax"
+        | "InstanceNormalization"
+        | "LRN"
+        | "LogSoftmax"
+        | "LpNormalization"
+        | "MeanVarianceNormalization"
+        | "QLinearSoftmax"
+        | "RandomNormalLike"
+        | "RandomUniformLike"
+        | "ReverseSequence"
+        | "RotaryEmbedding"
+        | "Scatter"
+        | "ScatterElements"
+        | "ScatterND"
+        | "Softmax"
+        | "Trilu" => one(r.shape(0)?),
         "LayerNormalization" | "RMSNormalization" | "SimplifiedLayerNormalization" => product::layer_norm(r),
         "DynamicQuantizeLinear" => Ok(vec![Fact::of(r.shape(0)?), Fact::of(vec![]), Fact::of(vec![])]),
         "Constant" => arithmetic::constant(r),
@@ -82,7 +172,9 @@ pub fn apply(r: &mut Resolver) -> Outputs {
         "GlobalAveragePool" | "GlobalLpPool" | "GlobalMaxPool" | "QLinearGlobalAveragePool" => window::global_pool(r),
         "Pad" => window::pad(r),
         "FusedGemm" | "Gemm" | "QGemm" => product::gemm(r),
-        "MatMul" | "MatMulInteger" | "MatMulIntegerToFloat" | "DynamicQuantizeMatMul" | "QLinearMatMul" => product::matmul(r),
+        "MatMul" | "MatMulInteger" | "MatMulIntegerToFloat" | "DynamicQuantizeMatMul" | "QLinearMatMul" => {
+            product::matmul(r)
+        }
         "Einsum" => product::einsum(r),
         "Attention" if node.domain != "com.microsoft" => product::attention(r),
         "ArgMax" | "ArgMin" => index::reduce(r),
@@ -116,7 +208,10 @@ pub fn apply(r: &mut Resolver) -> Outputs {
 
 /// An axis counted from the front.
 fn axis_index(axis: i64, rank: usize) -> Rule<usize> {
-    usize::try_from(if axis < 0 { axis.saturating_add(rank as i64) } else { axis }).ok().filter(|&axis| axis < rank).ok_or(BAD_ATTRIBUTE)
+    usize::try_from(if axis < 0 { axis.saturating_add(rank as i64) } else { axis })
+        .ok()
+        .filter(|&axis| axis < rank)
+        .ok_or(BAD_ATTRIBUTE)
 }
 
 impl Resolver<'_> {
@@ -126,8 +221,14 @@ impl Resolver<'_> {
             _ if fact.shape.is_none() => Stuck::Upstream,
             Role::Data => Stuck::DataDependent,
             Role::Shape => Stuck::NoRule,
-            Role::Constant if self.node().input(input).is_some_and(|tensor| self.graph.tensor(tensor).producer.is_some()) => Stuck::NoRule,
-            Role::Constant => Stuck::Invalid("a constant that it needs is not in the file; put the weight file beside the model"),
+            Role::Constant
+                if self.node().input(input).is_some_and(|tensor| self.graph.tensor(tensor).producer.is_some()) =>
+            {
+                Stuck::NoRule
+            }
+            Role::Constant => {
+                Stuck::Invalid("a constant that it needs is not in the file; put the weight file beside the model")
+            }
         })
     }
 
@@ -164,7 +265,9 @@ impl Resolver<'_> {
             return None;
         }
         let rows = values.chunks((length * inner) as usize);
-        let picked = rows.flat_map(|row| indices.iter().flat_map(move |&index| row.iter().skip((index * inner) as usize).take(inner as usize)));
+        let picked = rows.flat_map(|row| {
+            indices.iter().flat_map(move |&index| row.iter().skip((index * inner) as usize).take(inner as usize))
+        });
         Some(picked.copied().collect::<Vec<_>>()).filter(|picked| picked.len() as i64 <= MAX_VALUES)
     }
 }

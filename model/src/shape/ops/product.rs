@@ -40,24 +40,36 @@ pub fn einsum(r: &mut Resolver) -> Outputs {
     for (input, letters) in operands.split(',').enumerate() {
         let shape = r.shape(input)?;
         let hidden = shape.len() as isize + 1 - letters.chars().count() as isize;
-        let labels: Vec<_> = letters.chars().flat_map(|letter| (if letter == '.' { -hidden..0 } else { 0..1 }).map(move |at| (letter, at))).collect();
+        let labels: Vec<_> = letters
+            .chars()
+            .flat_map(|letter| (if letter == '.' { -hidden..0 } else { 0..1 }).map(move |at| (letter, at)))
+            .collect();
         if labels.len() != shape.len() {
             return Err(BAD_RANK);
         }
-        labels.into_iter().enumerate().for_each(|(axis, label)| axes.entry(label).or_default().push((input, axis, shape[axis])));
+        labels
+            .into_iter()
+            .enumerate()
+            .for_each(|(axis, label)| axes.entry(label).or_default().push((input, axis, shape[axis])));
     }
     let mut lengths = BTreeMap::new();
     for (label, uses) in &axes {
         let mut long = uses.iter().filter(|used| used.2 != Dim::ONE);
         let length = match long.next() {
-            Some(first) => long.try_fold(first.2, |_, other| r.unify((first.0, first.1), (other.0, other.1), WEIGHTS))?,
+            Some(first) => {
+                long.try_fold(first.2, |_, other| r.unify((first.0, first.1), (other.0, other.1), WEIGHTS))?
+            }
             None => Dim::ONE,
         };
         lengths.insert(*label, length);
     }
-    let once = axes.iter().filter(|((letter, _), uses)| *letter != '.' && uses.len() == 1).map(|((letter, _), _)| *letter);
+    let once =
+        axes.iter().filter(|((letter, _), uses)| *letter != '.' && uses.len() == 1).map(|((letter, _), _)| *letter);
     let result = result.map_or_else(|| std::iter::once('.').chain(once).collect(), str::to_owned);
-    one(result.chars().flat_map(|letter| lengths.iter().filter(move |(label, _)| label.0 == letter).map(|(_, &dim)| dim)).collect())
+    one(result
+        .chars()
+        .flat_map(|letter| lengths.iter().filter(move |(label, _)| label.0 == letter).map(|(_, &dim)| dim))
+        .collect())
 }
 
 /// ONNX's own Attention, from opset 23.
@@ -76,7 +88,8 @@ pub fn attention(r: &mut Resolver) -> Outputs {
 pub fn layer_norm(r: &mut Resolver) -> Outputs {
     let (shape, scale) = (r.shape(0)?, r.shape(1)?);
     let first = r.axis(-1, shape.len())?;
-    for (own, axis) in (0..scale.len()).rev().zip((first..shape.len()).rev()).filter(|&(own, _)| scale[own] != Dim::ONE) {
+    for (own, axis) in (0..scale.len()).rev().zip((first..shape.len()).rev()).filter(|&(own, _)| scale[own] != Dim::ONE)
+    {
         r.unify((0, axis), (1, own), WEIGHTS)?;
     }
     let mut statistics = shape.clone();

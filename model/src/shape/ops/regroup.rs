@@ -61,7 +61,13 @@ fn rebuild(r: &mut Resolver, input: &[Dim], lengths: &[i64], open: Option<usize>
 }
 
 /// Deals the factors out to the target axes in memory order. Only if `may_split` is one that follows the size divided.
-fn regroup(r: &mut Resolver, factors: Vec<Dim>, lengths: &[i64], open: Option<usize>, may_split: bool) -> Option<Shape> {
+fn regroup(
+    r: &mut Resolver,
+    factors: Vec<Dim>,
+    lengths: &[i64],
+    open: Option<usize>,
+    may_split: bool,
+) -> Option<Shape> {
     let mut queue = VecDeque::from(factors);
     let mut shape = Vec::with_capacity(lengths.len());
     for (axis, &length) in lengths.iter().enumerate() {
@@ -103,7 +109,8 @@ fn regroup(r: &mut Resolver, factors: Vec<Dim>, lengths: &[i64], open: Option<us
             queue.push_front(inner);
             needed = 1;
         }
-        let is_unit_half = queue.front().is_some_and(|&next| r.dims.base(next) == 1) && are_halves(r, taken.last(), queue.front());
+        let is_unit_half =
+            queue.front().is_some_and(|&next| r.dims.base(next) == 1) && are_halves(r, taken.last(), queue.front());
         if is_unit_half && lengths.get(axis + 1) != Some(&1) {
             taken.extend(queue.pop_front());
         }
@@ -132,7 +139,11 @@ fn split(r: &mut Resolver, factor: Dim, outer: i64, open_in: Option<usize>) -> (
         _ => {
             // A side is cut into windows of a fixed size; a list of tokens into a fixed number of areas.
             let is_outer = (r.dims.follows(factor) != Follows::Both) != r.is_flipped();
-            r.assume(if is_outer { "is taken to split an axis into pieces of a fixed length" } else { "is taken to split an axis into a fixed number of pieces" });
+            r.assume(if is_outer {
+                "is taken to split an axis into pieces of a fixed length"
+            } else {
+                "is taken to split an axis into a fixed number of pieces"
+            });
             is_outer
         }
     };
@@ -150,7 +161,9 @@ fn divide(r: &mut Resolver, whole: Dim, by: i64, is_outer: bool) -> (Dim, Dim) {
 fn single_window(r: &mut Resolver, input: &[Dim], shape: &mut [Dim]) {
     let is = |axis: usize, side| shape.get(axis).is_some_and(|&dim| r.dims.follows(dim) == side);
     let is_one = |axis: usize| shape.get(axis) == Some(&Dim::ONE);
-    let Some(height) = (1..shape.len()).find(|&axis| is(axis, Follows::Height) && is_one(axis + 1) && is(axis + 2, Follows::Width)) else {
+    let Some(height) =
+        (1..shape.len()).find(|&axis| is(axis, Follows::Height) && is_one(axis + 1) && is(axis + 2, Follows::Width))
+    else {
         return;
     };
     let count_is_outer = !is_one(height + 3);

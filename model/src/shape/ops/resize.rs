@@ -48,7 +48,9 @@ fn unbake_sizes(r: &mut Resolver, input: &[Dim], mut target: Shape) -> Shape {
         (target[axis], target[axis + 1]) = (grid.height, grid.width);
     }
     for (own, wanted) in input.iter().zip(&mut target) {
-        let (from, Some(to), None) = (r.dims.base(*own).max(1), r.dims.fixed(*wanted), r.dims.fixed(*own)) else { continue };
+        let (from, Some(to), None) = (r.dims.base(*own).max(1), r.dims.fixed(*wanted), r.dims.fixed(*own)) else {
+            continue;
+        };
         if to == from {
             *wanted = *own;
         } else if to % from == 0 {
@@ -68,7 +70,11 @@ fn unbake_sizes(r: &mut Resolver, input: &[Dim], mut target: Shape) -> Shape {
 fn follow_grid(r: &Resolver, input: &[Dim], target: &mut [Dim]) -> Rule<()> {
     if r.fact(0)?.role == Role::Data && target.len() == 4 && input.len() == 4 {
         let stretched = |axis: usize| input[axis] == Dim::ONE || input[axis + 1] == Dim::ONE;
-        if let Some((axis, grid)) = [2, 1].into_iter().filter(|&axis| stretched(axis)).find_map(|axis| Some((axis, r.grid(target[axis], target[axis + 1])?))) {
+        if let Some((axis, grid)) = [2, 1]
+            .into_iter()
+            .filter(|&axis| stretched(axis))
+            .find_map(|axis| Some((axis, r.grid(target[axis], target[axis + 1])?)))
+        {
             (target[axis], target[axis + 1]) = (grid.height, grid.width);
         }
     }
@@ -128,7 +134,11 @@ pub fn sample(r: &mut Resolver) -> Outputs {
         _ if node.input(2).is_some() => (vec![batch, channels], r.lengths(2)?.get(2..).ok_or(BAD_RANK)?.to_vec()),
         _ => return super::fallback::ask_tract(r),
     };
-    let grid = if let [height, width] = rest[..] { r.grid(height, width).filter(|_| !matches!(node.op.as_str(), "RoiAlign" | "GridSample")) } else { None };
+    let grid = if let [height, width] = rest[..] {
+        r.grid(height, width).filter(|_| !matches!(node.op.as_str(), "RoiAlign" | "GridSample"))
+    } else {
+        None
+    };
     shape.extend(grid.map_or(rest, |grid| vec![grid.height, grid.width]));
     if node.op == "AffineGrid" {
         shape.push(channels);

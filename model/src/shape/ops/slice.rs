@@ -56,7 +56,9 @@ fn position(r: &mut Resolver, length: Dim, bound: Dim) -> Dim {
 /// The length between two positions, as whole parts of a joined axis where it is that.
 fn between(r: &mut Resolver, length: Dim, start: Dim, end: Dim) -> Dim {
     let parts = r.dims.parts(length);
-    let mut boundary = |at: Dim| (0..=parts.len()).find(|&count| (count == parts.len() && at == length) || r.dims.join(&parts[..count]) == at);
+    let mut boundary = |at: Dim| {
+        (0..=parts.len()).find(|&count| (count == parts.len() && at == length) || r.dims.join(&parts[..count]) == at)
+    };
     match (boundary(start), boundary(end)) {
         (Some(first), Some(last)) if first <= last => r.dims.join(&parts[first..last]),
         _ if r.dims.base(end) < r.dims.base(start) => Dim::ZERO,
@@ -72,13 +74,18 @@ pub fn slice(r: &mut Resolver) -> Outputs {
     let mut values = r.known_values(0);
     for (((&axis, &start), &end), &step) in axes.iter().zip(&starts).zip(&ends).zip(&steps) {
         let length = *shape.get(axis).ok_or(BAD_ATTRIBUTE)?;
-        let step = r.dims.fixed(step).filter(|step| *step != 0 && step.unsigned_abs() < ENDLESS as u64).ok_or(BAD_ATTRIBUTE)?;
+        let step = r
+            .dims
+            .fixed(step)
+            .filter(|step| *step != 0 && step.unsigned_abs() < ENDLESS as u64)
+            .ok_or(BAD_ATTRIBUTE)?;
         let (mut from, mut to) = (position(r, length, start), position(r, length, end));
         if step < 0 {
             // Going backwards covers the positions after `end`, up to and including `start`.
             let runs_off_the_front = r.dims.base(end) < -r.dims.base(length);
             let after_start = r.dims.affine(from, 1, 1);
-            (from, to) = (r.dims.affine(to, 1, i64::from(!runs_off_the_front)), r.dims.binary(Binary::Min, after_start, length));
+            (from, to) =
+                (r.dims.affine(to, 1, i64::from(!runs_off_the_front)), r.dims.binary(Binary::Min, after_start, length));
         }
         let span = between(r, length, from, to);
         if r.dims.fixed(length).is_none() && r.dims.fixed(to).is_some() {
@@ -110,7 +117,9 @@ pub fn split(r: &mut Resolver) -> Outputs {
     let (values, mut start) = (r.known_values(0), 0);
     let output = |length: &Dim| {
         let end = start + r.dims.base(*length);
-        let picked = values.as_ref().and_then(|values| r.pick(values, &shape, axis, &(start..end.min(MAX_VALUES)).collect::<Vec<_>>()));
+        let picked = values
+            .as_ref()
+            .and_then(|values| r.pick(values, &shape, axis, &(start..end.min(MAX_VALUES)).collect::<Vec<_>>()));
         start = end;
         Fact::with(piece(length), picked)
     };
@@ -125,12 +134,15 @@ fn split_lengths(r: &mut Resolver, length: Dim) -> Rule<Vec<Dim>> {
         if each < 1 || total / each > MAX_VALUES || (r.is_dynamic && r.dims.fixed(length).is_none()) {
             return Err(Stuck::NoRule);
         }
-        stated = Some((0..total).step_by(each as usize).map(|start| r.dims.constant(each.min(total - start))).collect());
+        stated =
+            Some((0..total).step_by(each as usize).map(|start| r.dims.constant(each.min(total - start))).collect());
     }
     let (parts, count) = (r.dims.parts(length), stated.as_ref().map_or(node.outputs.len(), Vec::len).max(1));
     if let Some(stated) = stated {
         let bases: Vec<i64> = stated.iter().map(|&dim| r.dims.base(dim)).collect();
-        if bases.iter().any(|base| !(0..=total).contains(base)) || bases.iter().map(|&base| i128::from(base)).sum::<i128>() != total.into() {
+        if bases.iter().any(|base| !(0..=total).contains(base))
+            || bases.iter().map(|&base| i128::from(base)).sum::<i128>() != total.into()
+        {
             return Err(Stuck::Invalid("its pieces do not add up to the axis"));
         }
         if r.dims.fixed(length).is_some() {

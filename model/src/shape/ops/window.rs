@@ -92,11 +92,13 @@ pub fn conv_transpose(r: &mut Resolver) -> Outputs {
     r.unify((0, 1), (1, 0), Some(Baked::ConvWeights))?;
     let mut output = vec![input[0], r.dims.affine(weights[1], node.int("group").unwrap_or(1), 0)];
     for (axis, (&dim, window)) in input[2..].iter().zip(&windows).enumerate() {
-        let from_end = |name| node.ints(name).and_then(|values| values.iter().rev().nth(windows.len() - 1 - axis)).copied();
+        let from_end =
+            |name| node.ints(name).and_then(|values| values.iter().rev().nth(windows.len() - 1 - axis)).copied();
         let offset = match from_end("output_shape") {
             Some(stated) => stated.saturating_sub(r.dims.base(dim).saturating_mul(window.stride)),
             None if window.is_same => 0,
-            None => (window.span - window.stride - window.before - window.after).saturating_add(from_end("output_padding").unwrap_or(0)),
+            None => (window.span - window.stride - window.before - window.after)
+                .saturating_add(from_end("output_padding").unwrap_or(0)),
         };
         output.push(r.dims.affine(dim, window.stride, offset));
     }
@@ -122,7 +124,8 @@ pub fn pool(r: &mut Resolver) -> Outputs {
     let is_global = sides().all(|(side, window)| window.span == side && (side > 2 || node.op != "MaxPool"));
     // Adaptive pooling is exported as windows that tile the map. Ordinary pooling uses windows of 2 to 4.
     let is_adaptive = node.op.contains("Average")
-        && sides().all(|(side, window)| window.span == window.stride && side % window.span == 0 && side / window.span <= 8)
+        && sides()
+            .all(|(side, window)| window.span == window.stride && side % window.span == 0 && side / window.span <= 8)
         && windows.iter().all(|window| !(2..=4).contains(&window.span));
     let keeps_output = is_baked && (is_global || is_adaptive);
     if keeps_output {
@@ -174,5 +177,7 @@ pub fn pad(r: &mut Resolver) -> Outputs {
 fn following_windows(r: &Resolver) -> Option<Vec<Window>> {
     let [next] = r.graph.tensor(r.node().writes().next()?).consumers[..] else { return None };
     let next = r.graph.node(next);
-    windows(next, next.ints("kernel_shape")?).ok().filter(|windows| windows.iter().all(|window| window.before + window.after == 0))
+    windows(next, next.ints("kernel_shape")?)
+        .ok()
+        .filter(|windows| windows.iter().all(|window| window.before + window.after == 0))
 }

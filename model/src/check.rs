@@ -1,0 +1,76 @@
+//! The library's stable interface.
+
+use crate::error::Error;
+use crate::input::Loaded;
+use crate::project::Project;
+use crate::report::{Report, json};
+use crate::study::Study;
+use std::path::Path;
+
+/// Files and a question about them: what `chipfit check` does.
+#[derive(Clone, Default)]
+pub struct Check {
+    project: Project,
+}
+
+/// The result of a [`Check`].
+#[derive(Clone, Debug)]
+pub struct Answer {
+    exit_code: u8,
+    summary: String,
+    json: String,
+}
+
+impl Check {
+    /// A check with no files yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a model, log, companion file, build folder, device profile or project.
+    pub fn file(mut self, path: impl AsRef<Path>) -> Result<Self, Error> {
+        self.project.add(Loaded::open(path.as_ref())?).map(|()| self)
+    }
+
+    /// Adds a file from memory. The name is used in messages.
+    pub fn bytes(mut self, name: &str, bytes: &[u8]) -> Result<Self, Error> {
+        self.project.add(Loaded::from_bytes(name, bytes)?).map(|()| self)
+    }
+
+    /// Asks about a device, such as `"hailo8l"`, with this many chips or its default.
+    pub fn device(mut self, id: &str, chips: Option<u32>) -> Self {
+        self.project.settings.name_device(Some(id.into()), chips);
+        self
+    }
+
+    /// Asks about an input size, such as `"1280x720"`.
+    pub fn size(mut self, size: &str) -> Result<Self, Error> {
+        self.project.settings.question.size = Some(size.parse()?);
+        Ok(self)
+    }
+
+    /// Answers the question. A compile that failed is an answer; only unusable input is an error.
+    pub fn run(self) -> Result<Answer, Error> {
+        let study = Study::new(self.project)?;
+        let report = Report::new(&study, &study.project.settings.question)?;
+        let verdict = &report.analysis.verdict;
+        Ok(Answer { exit_code: verdict.status.exit_code(), summary: verdict.summary(), json: json::check(&report) })
+    }
+}
+
+impl Answer {
+    /// 0 if it compiled or is within limits, 1 if it failed or is over, and 3 otherwise.
+    pub fn exit_code(&self) -> u8 {
+        self.exit_code
+    }
+
+    /// The verdict in plain words.
+    pub fn summary(&self) -> &str {
+        &self.summary
+    }
+
+    /// Everything, as `chipfit check --json` prints it.
+    pub fn json(&self) -> &str {
+        &self.json
+    }
+}

@@ -1,0 +1,73 @@
+//! Removes what terminals, forums and CI systems add to a log. Lines keep their numbers.
+
+use super::scan::pattern;
+use regex::Regex;
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+/// Quoting, and the time stamps of GitHub, GitLab, Jenkins, Docker, Kubernetes and BuildKit.
+static PREFIX: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?x-u)^(?:\ *(?:>|&gt;)\ ?
+        | \ *\[?\d{4}-\d\d-\d\dT[\d:.,]+(?:Z|[+-]\d\d:?\d\d)\]?(?:\ (?:stdout|stderr)\ [FP]|\ \d\d[OE]\+?)?(?:\ |$)
+        | \#\d+\ \d+\.\d+(?:\ |$))+",
+    )
+});
+
+/// Prefixes that could also be content, so they go only if most lines have one: a Compose service, a pod, a
+/// journal entry, a bare time, a GitHub job and step.
+static COMMON_PREFIX: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?x-u)^(?:[A-Za-z][\w.-]*\ +\|(?:\ |$)
+        | \[pod/[\w./-]+\]\ ?
+        | [A-Z][a-z]{2}\ [\ \d]\d\ [\d:]{8}\ [\w.-]+\ [\w.-]+\[\d+\]:\ ?
+        | \d\d:\d\d:\d\d(?:\ |$)
+        | [\w\ ().,-]+\t[\w\ ()./,-]+\t\d{4}-\d\d-\d\dT[\d:.]+Z\ ?)",
+    )
+});
+
+/// Colour codes whose escape character was lost or spelled out on the way.
+static BARE_COLOUR: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?:\^\[|\\x1b|\\033|\\u001b|␛|\u{fffd})?\[[0-9][0-9;]*m"));
+
+pub fn clean(text: &str) -> String {
+    let separator = if text.contains('\n') { '\n' } else { '\r' };
+    let sample: Vec<_> = text.split(separator).filter(|line| !line.trim().is_empty()).take(200).map(visible).collect();
+    let has_common_prefix = sample.iter().filter(|line| COMMON_PREFIX.is_match(line)).count() * 5 > sample.len() * 3;
+    let has_bare_colour = !text.contains('\x1b') && text.contains("[0m");
+    let mut body = String::with_capacity(text.len() + 1);
+    for line in text.strip_suffix(separator).unwrap_or(text).split(separator) {
+        let line = visible(line);
+        let line = if has_bare_colour { BARE_COLOUR.replace_all(&line, "") } else { Cow::Borrowed(&*line) };
+        let line = without(&PREFIX, if has_common_prefix { without(&COMMON_PREFIX, &line) } else { &line });
+        body += line.trim_end();
+        body.push('\n');
+    }
+    body
+}
+
+fn without<'a>(prefix: &Regex, line: &'a str) -> &'a str {
+    // Table rows are most of a large log, and never have a prefix left.
+    if line.starts_with(['|', '+']) { line } else { prefix.find(line).map_or(line, |found| &line[found.end()..]) }
+}
+
+/// What a terminal would end up showing of a line, in plain punctuation.
+fn visible(line: &str) -> Cow<'_, str> {
+    let line = line.trim_end_matches('\r');
+    // No early exit, so that the scan is vectorised.
+    if line.bytes().fold(true, |plain, byte| plain & ((b' '..=b'~').contains(&byte) | (byte == b'\t'))) {
+        return line.into();
+    }
+    let stripped = anstream::adapter::strip_str(line).to_string();
+    let drawn_last = stripped.rsplit('\r').find(|part| !part.trim().is_empty()).unwrap_or("");
+    let plain = |c: char| match c {
+        '‘' | '’' | '‚' | '′' => Some('\''),
+        '“' | '”' | '„' | '″' => Some('"'),
+        '‐' | '‑' | '–' | '−' => Some('-'),
+        '\u{feff}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{ad}' => None,
+        '\t' => Some(c),
+        _ if c.is_whitespace() => Some(' '),
+        _ => Some(c).filter(|c| !c.is_control()),
+    };
+    drawn_last.chars().filter_map(plain).collect::<String>().into()
+}

@@ -1,0 +1,116 @@
+//! Text as it really arrives, made clean once before any vendor sees a line.
+
+mod clean;
+mod decode;
+mod notebook;
+pub mod scan;
+
+pub use decode::looks_like_text;
+
+use crate::error::{Result, bail};
+use crate::units::LineId;
+use regex::Regex;
+use serde_json::Value;
+use std::sync::LazyLock;
+
+/// Of a log, and of all that one archive unpacks to.
+pub const MAX_TEXT_BYTES: u64 = 512 << 20;
+const MAX_LINE_BYTES: usize = 16 << 20;
+const MAX_JSON_BYTES: usize = 128 << 20;
+
+/// Clean lines, numbered as in the file that they came from.
+#[derive(Debug, Default)]
+pub struct Text {
+    /// Every line ends in a newline.
+    body: String,
+    starts: Vec<u32>,
+    /// The whole text as JSON, if it is an object.
+    pub json: Option<Value>,
+    has_decimal_commas: bool,
+}
+
+static DECIMAL_COMMA: LazyLock<Regex> = LazyLock::new(|| {
+    scan::pattern(
+        r"(FPS|fps|WMem|inputs)[:= \t]+[0-9.]*[0-9],([0-9]{1,2}|[0-9]{4,})([^0-9]|$)|utiliz[a-z]*=0,[0-9]|control_util [0-9],",
+    )
+});
+
+impl Text {
+    pub fn decode(bytes: &[u8]) -> Result<Text> {
+        let text = Text::from_clean(clean::clean(&decode::decode(bytes)))?;
+        match text.json.as_ref().and_then(notebook::outputs) {
+            Some(outputs) => Text::from_clean(clean::clean(&outputs)),
+            None => Ok(text),
+        }
+    }
+
+    /// Takes text that was cleaned before, as a project stores it.
+    pub fn from_clean(mut body: String) -> Result<Text> {
+        if body.len() as u64 > 2 * MAX_TEXT_BYTES {
+            bail!("the text is larger than the limit of {} MiB.", MAX_TEXT_BYTES >> 20);
+        }
+        if !body.ends_with('\n') {
+            body.push('\n');
+        }
+        let ends = memchr::memchr_iter(b'\n', body.as_bytes()).map(|at| at as u32 + 1);
+        let starts: Vec<u32> = std::iter::once(0).chain(ends).collect();
+        if let Some(line) = starts.windows(2).position(|pair| (pair[1] - pair[0]) as usize > MAX_LINE_BYTES) {
+            bail!(
+                "{} is longer than the limit of {} MiB, so this is no compile log.",
+                LineId(line),
+                MAX_LINE_BYTES >> 20
+            );
+        }
+        let may_be_json = body.trim_start().starts_with('{') && body.len() <= MAX_JSON_BYTES;
+        let json = may_be_json.then(|| serde_json::from_str(&body).ok()).flatten();
+        Ok(Text { has_decimal_commas: DECIMAL_COMMA.is_match(&body), body, starts, json })
+    }
+
+    pub fn body(&self) -> &str {
+        &self.body
+    }
+
+    pub fn line_count(&self) -> usize {
+        self.starts.len().saturating_sub(1)
+    }
+
+    /// The line, or nothing past the end.
+    pub fn line(&self, id: LineId) -> &str {
+        self.starts
+            .get(id.0..id.0.saturating_add(2))
+            .map_or("", |pair| &self.body[pair[0] as usize..pair[1] as usize - 1])
+    }
+
+    /// The lines that are not blank, trimmed, from `first` on.
+    pub fn lines_from(&self, first: LineId) -> impl Iterator<Item = (LineId, &str)> {
+        (first.0..self.line_count())
+            .map(|index| (LineId(index), self.line(LineId(index)).trim_start()))
+            .filter(|(_, line)| !line.is_empty())
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = (LineId, &str)> {
+        self.lines_from(LineId(0))
+    }
+
+    pub fn line_at(&self, offset: usize) -> LineId {
+        LineId(self.starts.partition_point(|&start| start as usize <= offset) - 1)
+    }
+
+    /// The lines that hold `needle`, whatever the case.
+    pub fn search(&self, needle: &str) -> Vec<LineId> {
+        let Ok(pattern) = Regex::new(&format!("(?i){}", regex::escape(needle))) else { return vec![] };
+        let mut lines: Vec<LineId> = pattern.find_iter(&self.body).map(|found| self.line_at(found.start())).collect();
+        lines.dedup();
+        lines
+    }
+
+    /// The number at the start of `text`, read with this text's decimal mark.
+    pub fn number(&self, text: &str) -> Option<f64> {
+        scan::number(text, self.has_decimal_commas)
+    }
+
+    /// The number that follows `label` in `line`.
+    pub fn number_after(&self, line: &str, label: &str) -> Option<f64> {
+        self.number(scan::after(line, label)?)
+    }
+}
