@@ -10,6 +10,17 @@ use std::collections::BTreeMap;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RunKey(pub String);
 
+impl RunKey {
+    pub fn of_entered(index: usize) -> RunKey {
+        RunKey(format!("entered:{index}"))
+    }
+
+    /// Its index among the remembered results, if it is one.
+    pub fn entered(&self) -> Option<usize> {
+        self.0.strip_prefix("entered:")?.parse().ok()
+    }
+}
+
 /// The what-if. Whatever is left out is the log's, or else the model's or the device's default.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -109,6 +120,29 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub fn describe_run(&mut self, key: RunKey, description: Description, note: String) {
+        self.run_notes.remove(&key);
+        self.run_notes.extend((!note.is_empty()).then(|| (key.clone(), note)));
+        match key.entered().and_then(|index| self.remembered.get_mut(index)) {
+            Some(remembered) => remembered.description = description,
+            None => _ = self.corrections.insert(key, description),
+        }
+    }
+
+    /// Removes a remembered result. Later ones move up, and their notes with them.
+    pub fn forget(&mut self, index: usize) {
+        self.remembered.drain(index.min(self.remembered.len())..(index + 1).min(self.remembered.len()));
+        let moved = |key: RunKey| match key.entered() {
+            Some(own) if own >= index => (own > index).then(|| RunKey::of_entered(own - 1)),
+            _ => Some(key),
+        };
+        self.run_notes = std::mem::take(&mut self.run_notes)
+            .into_iter()
+            .filter_map(|(key, note)| Some((moved(key)?, note)))
+            .collect();
+        self.question.run = self.question.run.take().and_then(moved);
+    }
+
     /// Asks about a device. It also describes the logs that do not state theirs, unless they were described before.
     pub fn name_device(&mut self, device: Option<DeviceId>, chips: Option<u32>) {
         if let Some(device) = device {

@@ -82,7 +82,7 @@ impl Study {
                 true,
             )?;
             runs.push(run);
-            keys.push(RunKey(format!("entered:{index}")));
+            keys.push(RunKey::of_entered(index));
         }
         let studied = runs.into_iter().zip(keys).map(|(run, key)| tie::tie(&study, run, key)).collect();
         study.runs = studied;

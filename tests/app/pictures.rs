@@ -1,0 +1,85 @@
+//! Each view in both themes, compared with screenshots/. `UPDATE_SNAPSHOTS=force` writes them anew.
+
+mod driver;
+
+use chipfit::{Command, Tab, Task};
+use chipfit_model::internal::{Question, Size};
+use driver::{Window, open_sample, send, window};
+use eframe::egui::Theme;
+use egui_kittest::{SnapshotOptions, SnapshotResults};
+use std::path::Path;
+
+const HD: [f32; 2] = [1280.0, 720.0];
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+fn shoot(window: &mut Window, tab: Tab, name: &str, results: &mut SnapshotResults) {
+    send(window, Command::look(move |view| view.tab = tab));
+    // Software renderers of different versions round a few edge pixels differently.
+    let options = SnapshotOptions::new().output_path(root().join("screenshots")).threshold(2.0).max_failed_pixels(150);
+    results.add(window.try_snapshot_options(name, &options));
+}
+
+fn select_suspect(window: &mut Window) {
+    let suspect = window.state().state.answer.as_ref().unwrap().analysis.verdict.layers[0];
+    send(window, Command::Select(Some(suspect)));
+}
+
+#[test]
+fn every_view_in_both_themes() {
+    let results = &mut SnapshotResults::new();
+    for (theme, shade) in [(Theme::Light, "light"), (Theme::Dark, "dark")] {
+        let window = &mut window(HD, 1.0, theme, None);
+        shoot(window, Tab::Overview, &format!("start-{shade}"), results);
+        open_sample(window, "metis");
+        shoot(window, Tab::Overview, &format!("overview-{shade}"), results);
+        shoot(window, Tab::Resolution, &format!("resolution-{shade}"), results);
+        select_suspect(window);
+        shoot(window, Tab::Layers, &format!("layers-{shade}"), results);
+        open_sample(window, "mx3");
+        shoot(window, Tab::Chips, &format!("chips-{shade}"), results);
+        open_sample(window, "hailo");
+        shoot(window, Tab::Partitions, &format!("partitions-{shade}"), results);
+        send(window, Command::NextFinding(-1));
+        shoot(window, Tab::Log, &format!("log-{shade}"), results);
+    }
+}
+
+#[test]
+fn other_cases_and_other_screens() {
+    let results = &mut SnapshotResults::new();
+    let large = &mut window([1920.0, 1080.0], 1.0, Theme::Light, None);
+    open_sample(large, "metis");
+    send(large, Command::Pin(Some(Question::default())));
+    select_suspect(large);
+    send(large, Command::Slide(Size::new(1376, 1376)));
+    shoot(large, Tab::Layers, "compare-1080p", results);
+    let scaled = &mut window([960.0, 540.0], 2.0, Theme::Light, None);
+    open_sample(scaled, "mx3");
+    shoot(scaled, Tab::Overview, "overview-200-percent", results);
+    let plain = &mut window(HD, 1.0, Theme::Light, None);
+    for id in ["mx3", "hailo"] {
+        open_sample(plain, id);
+        shoot(plain, Tab::Overview, &format!("overview-{id}"), results);
+    }
+}
+
+/// For looking, not comparing: draws every tab for the files in `CHIPFIT_WALK` into target/walk.
+#[test]
+#[ignore = "needs files of your own"]
+fn walk() {
+    let (cases, folder) =
+        (std::env::var("CHIPFIT_WALK").expect("cases apart by ';', their files by ','"), root().join("target/walk"));
+    std::fs::create_dir_all(&folder).unwrap();
+    for (index, files) in cases.split(';').enumerate() {
+        let window = &mut window(HD, 1.0, Theme::Light, None);
+        send(window, Command::Do(Task::Open(files.split(',').map(|file| root().join(file)).collect())));
+        assert_eq!(window.state().state.message, None);
+        for tab in Tab::ALL {
+            send(window, Command::look(move |view| view.tab = tab));
+            window.render().unwrap().save(folder.join(format!("{index}-{}.png", tab.label()))).unwrap();
+        }
+    }
+}
