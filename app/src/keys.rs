@@ -20,7 +20,7 @@ pub fn dialog(dialog: Dialog) -> Command {
 }
 
 pub fn show(tab: Tab) -> Command {
-    Command::look(move |view| view.tab = tab)
+    Command::look(move |view| (view.tab, view.wants_scroll) = (tab, true))
 }
 
 /// Ctrl, or Cmd on macOS.

@@ -75,7 +75,9 @@ impl Resource {
     /// "444 of 384".
     pub fn text(&self) -> String {
         let needed = self.needed.map_or("unknown".into(), |needed| needed.show(self.kind.unit));
-        format!("{needed} of {}", self.kind.unit.show(self.available))
+        let available = self.kind.unit.show(self.available);
+        let shared_unit = available.find(' ').map_or("", |at| &available[at..]);
+        format!("{} of {available}", needed.strip_suffix(shared_unit).unwrap_or(&needed))
     }
 
     /// The state in a word or two.
@@ -89,6 +91,16 @@ impl Resource {
             _ => self.kind.overflow.unwrap_or("over"),
         }
     }
+}
+
+/// The resource that needs the most chips, and how many at the least. Where the log itself shows what ran out,
+/// its figures are the answer, and estimates do not add to them.
+pub fn fewest_chips(resources: &[Resource], chips: u32) -> Option<(usize, u32)> {
+    let shared = || resources.iter().enumerate().filter(|(_, resource)| resource.kind.is_per_chip);
+    let is_logged_over = shared().any(|(_, resource)| resource.is_logged() && resource.level() == Level::Over);
+    let deciding = shared().filter(|(_, resource)| resource.is_logged() || !is_logged_over);
+    let worth = deciding.filter_map(|(index, resource)| Some((index, resource.needed?.low / resource.available * f64::from(chips))));
+    worth.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(index, worth)| (index, worth.ceil() as u32))
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -133,7 +145,7 @@ pub struct Schedule {
 impl Schedule {
     pub fn slowest(&self) -> Option<usize> {
         let timed = self.stages.iter().enumerate().filter_map(|(index, stage)| Some((index, stage.millis()?)));
-        timed.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(index, _)| index)
+        timed.rev().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(index, _)| index)
     }
 }
 

@@ -16,7 +16,7 @@ fn root() -> &'static Path {
 }
 
 fn shoot(window: &mut Window, tab: Tab, name: &str, results: &mut SnapshotResults) {
-    send(window, Command::look(move |view| view.tab = tab));
+    send(window, Command::look(move |view| (view.tab, view.wants_scroll) = (tab, true)));
     // Software renderers of different versions round a few edge pixels differently.
     let options = SnapshotOptions::new().output_path(root().join("screenshots")).threshold(2.0).max_failed_pixels(150);
     results.add(window.try_snapshot_options(name, &options));

@@ -4,7 +4,7 @@ use super::{Scope, charts};
 use crate::command::Command;
 use crate::widgets::{entry, heading, note, strong};
 use chipfit_model::internal::chart::Ink;
-use chipfit_model::internal::{Bytes, Cut, LayerId, Measured, Network};
+use chipfit_model::internal::{Bytes, Cut, Growth, LayerId, Measured, Network};
 use eframe::egui::{Align, Label, Layout, RichText, Role, ScrollArea, TextEdit, Ui, WidgetInfo};
 
 const MOST_LISTED: usize = 8;
@@ -123,7 +123,7 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
         let stage = scope.analysis.picture.layers[id.0]
             .stage
             .and_then(|stage| scope.analysis.picture.schedule.stages.get(stage));
-        let growth = measured.growth(id).map_or(String::new(), |growth| format!("; size: {}", growth.words()));
+        let growth = measured.growth(id).map_or(String::new(), |growth| if growth == Growth::Fixed { ", the same at every size".into() } else { format!(", grows {}", growth.words()) });
         ui.add(
             Label::new(format!(
                 "{}{}",

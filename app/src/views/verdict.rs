@@ -10,7 +10,7 @@ use eframe::egui::text::LayoutJob;
 use eframe::egui::{Align, FontId, Frame, Label, Layout, Margin, Panel, RichText, Ui, vec2};
 
 /// Two lines always, so that nothing below moves while the words change with the slider.
-const HEIGHT: f32 = 58.0;
+const HEIGHT: f32 = 61.0;
 const STATUS_WIDTH: f32 = 128.0;
 
 fn speed(ui: &mut Ui, scope: &Scope, fps: Figure) {
@@ -25,7 +25,9 @@ fn speed(ui: &mut Ui, scope: &Scope, fps: Figure) {
             .and_then(|baseline| baseline.picture.fps)
             .map(|before| format!("baseline {}", before.show(Unit::Fps)));
         let plain = |value| Unit::Fps.show(value).replace(" FPS", "");
-        let range = if fps.low < fps.high {
+        let range = if fps.low < fps.high && scope.analysis.verdict.status.is_bad() {
+            "estimated, if it fitted".into()
+        } else if fps.low < fps.high {
             format!("estimated, {} to {}", plain(fps.low), plain(fps.high))
         } else {
             fps.origin.word().into()

@@ -15,7 +15,7 @@ use crate::vendor::Change;
 const TILE_OVERLAP: u32 = 64;
 const MAX_TILES_A_SIDE: u32 = 6;
 const MAX_OTHER_DEVICES: usize = 2;
-/// An option is worth a longer compile if it is this much faster.
+/// An option is worth a longer compile if even the low end of its estimate is this much faster.
 const WORTHWHILE_GAIN: f64 = 1.1;
 
 #[derive(Clone, Debug)]
@@ -74,7 +74,8 @@ impl Study {
         }
         adviser.target_speed();
         let mut list = adviser.list;
-        list.sort_by_key(|advice| advice.tried.as_ref().map(|tried| tried.1.max(Status::WithinLimits)));
+        let leaves_device = |question: &Question| question.device.is_some() && question.device.as_ref() != analysis.device.as_ref().map(|device| &device.id);
+        list.sort_by_key(|advice| advice.tried.as_ref().map(|tried| (leaves_device(&tried.0), tried.1.max(Status::WithinLimits))));
         list
     }
 }
@@ -225,6 +226,12 @@ impl Adviser<'_> {
             return;
         };
         let Some(largest) = self.largest_good(&self.ladder()) else { return };
+        if self.setup.peer(Outcome::Failed, |run| !self.setup.is_explained(run) && run.error.is_some()).is_some() {
+            let has_pass = self.setup.peer(Outcome::Compiled, |_| true).is_some();
+            self.offer_size(Some(largest), if has_pass { "No larger than a run that compiled." } else { "Half the pixels. No known limit explains the failure, so only a compile can tell." });
+            self.tiles(size);
+            return;
+        }
         self.offer_size(Some(largest), "The largest size of this shape that is within limits.");
         let legal = model.legal_sizes();
         let shorter: Vec<Size> =

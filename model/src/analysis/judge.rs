@@ -113,7 +113,7 @@ impl Setup<'_> {
     }
 
     /// Whether a limit that we model accounts for a failure, so that the estimate can be trusted below it.
-    fn is_explained(&self, run: &Run) -> bool {
+    pub fn is_explained(&self, run: &Run) -> bool {
         run.cause() == Cause::Resources || run.fatal_message().is_some_and(|message| message.resource.is_some())
     }
 
@@ -139,6 +139,7 @@ impl Setup<'_> {
             })
         };
         let limit_failure = failure(&[Cause::Size, Cause::Resources]);
+        // Nothing says where such a failure begins. The doubt reaches down to a known pass or, without one, to half its pixels.
         let larger_failure = self.peer(Outcome::Failed, |run| {
             let is_near = any_pass.is_some()
                 || run.size().zip(size).is_some_and(|(failed, size)| 2.0 * size.pixels() >= failed.pixels());

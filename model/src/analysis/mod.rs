@@ -18,7 +18,7 @@ use crate::error::Result;
 use crate::layers::Measured;
 use crate::links::LinkBasis;
 use crate::notice::Notice;
-use crate::picture::{LayerView, Level, Picture, Resource};
+use crate::picture::{LayerView, Picture, Resource, fewest_chips};
 use crate::project::{Project, Question};
 use crate::run::{Options, Outcome};
 use crate::study::Study;
@@ -145,15 +145,7 @@ impl Study {
 
 /// The fewest chips on which no need is known to be over.
 fn min_chips(setup: &Setup, resources: &[Resource]) -> Option<u32> {
-    let chips = f64::from(setup.chips);
-    // Where the log itself shows what ran out, its figures are the answer, and estimates do not add to them.
-    let is_logged_over = resources
-        .iter()
-        .any(|resource| resource.kind.is_per_chip && resource.is_logged() && resource.level() == Level::Over);
-    let shared =
-        resources.iter().filter(|resource| resource.kind.is_per_chip && (resource.is_logged() || !is_logged_over));
-    let fewest =
-        shared.filter_map(|resource| Some((resource.needed?.low / resource.available * chips).ceil() as u32)).max()?;
+    let (_, fewest) = fewest_chips(resources, setup.chips)?;
     let runs_out = |run: &crate::run::Run| run.size() == setup.size && run.cause() == crate::catalog::Cause::Resources;
     let too_few = setup.peer(Outcome::Failed, runs_out).and_then(|id| setup.study.run(id).run.chips());
     Some(fewest.max(too_few.map_or(1, |chips| chips + 1)))

@@ -51,7 +51,7 @@ fn gauges(scene: &mut Scene, area: Area, block: &Block, ink_of: impl Fn(&Gauge) 
         } else if column >= 64.0 && area.height >= 8.0 {
             let cell = Area::new(area.x + column * at, area.middle()[1] - 4.0, column - 6.0, 8.0);
             scene.text([cell.right(), cell.middle()[1]], percent(gauge), value);
-            cell.inset(0.0, 0.0, 36.0, 0.0)
+            cell.inset(0.0, 0.0, 42.0, 0.0)
         } else {
             cell.inset(0.0, 0.5, 0.0, (row - 7.5).max(0.5))
         };
@@ -128,16 +128,23 @@ fn by_context(scene: &mut Scene, rows: &[(String, Vec<Block>)], focus: Option<us
             gauges(scene, area.inset(pad.max(3.0), pad, pad.max(3.0), pad), block, |_| Ink::Series(row));
         }
     }
-    let names: Vec<String> = rows[0].1[0].gauges.iter().map(|gauge| gauge.label.to_lowercase()).collect();
-    let key = focus
-        .and_then(|index| names.get(index))
-        .map_or(format!("Bars: {}", names.join(", ")), |name| format!("Percent of {name} in use"));
-    scene.text([grid.x + 2.0, grid.y + cell_height * rows.len() as f32 + 8.0], muted.fit(&key, grid.width), muted);
+    key(scene, [0.0, grid.y + cell_height * rows.len() as f32 + 8.0], &rows[0].1[0], focus);
+}
+
+/// Names the bars, for where they have no room for names of their own.
+fn key(scene: &mut Scene, at: [f32; 2], block: &Block, focus: Option<usize>) {
+    let (names, style): (Vec<&str>, _) = (block.gauges.iter().map(|gauge| gauge.label).collect(), Type::small(Ink::Muted));
+    let text = focus.and_then(|index| names.get(index)).map_or(format!("Bars: {}", names.join(", ")), |name| format!("{name}, percent in use"));
+    scene.text(at, style.fit(&text, scene.area.width - at[0]), style);
 }
 
 /// Chips or cores as packages with pins. One that is needed but not there is only an outline.
 fn packages(scene: &mut Scene, blocks: &[Block], focus: Option<usize>) {
-    let area = scene.area.inset(1.0, 1.0, 1.0, 1.0);
+    let needs_key = blocks.len() > 4 && scene.area.width < 640.0 || scene.area.height < 150.0;
+    let area = scene.area.inset(1.0, 1.0, 1.0, if needs_key { 14.0 } else { 1.0 });
+    if needs_key {
+        key(scene, [GAP, area.bottom() + 7.0], &blocks[0], focus);
+    }
     let cell = |columns: usize| {
         ((area.width / columns as f32).min(260.0), (area.height / blocks.len().div_ceil(columns) as f32).min(200.0))
     };

@@ -116,7 +116,7 @@ impl<'a> LayerChart<'a> {
         let marks = if self.is_log {
             (0..=LOG_DECADES as i32).map(|power| top / 10f64.powi(power)).collect()
         } else {
-            ticks(top, plot.height / 38.0)
+            ticks(top, plot.height / 28.0)
         };
         scene.y_axis(marks.into_iter().map(|tick| (share(tick), terse(unit.show(tick)))));
         self.modules(&mut scene, measured);
@@ -218,7 +218,7 @@ impl<'a> LayerChart<'a> {
             let y = plot.y_at(share(value));
             scene.label(
                 &[[plot.right(), y + 11.0], [plot.right(), y - 11.0]],
-                &format!("{label} limit  {}", unit.show(value)),
+                &format!("{label}: limit {}", unit.show(value)),
                 Type::small(Ink::Over).bold().right(),
             );
         }

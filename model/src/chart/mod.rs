@@ -16,7 +16,7 @@ pub use limits::limits;
 pub use map::{MapColour, map, map_extent};
 pub use palette::Ink;
 pub use plot::{Plot, Series, Style};
-pub use scene::{Align, Area, Mark, Scene, Subject, Type};
+pub use scene::{Align, Area, Mark, Scene, Subject, Type, ticks};
 pub use stages::{speeds, timeline};
 pub use strip::{strip, strip_size_at};
 

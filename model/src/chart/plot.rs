@@ -68,6 +68,7 @@ impl Plot {
             let so_far = best.last().map_or(fps, |last| last[1]);
             best.extend([[x, so_far], [x, fps.max(so_far)]]);
         }
+        best.dedup();
         let mut series = vec![
             Series { name: "Best so far".into(), ink: Ink::Within, style: Style::Solid, points: best },
             Series { name: format!("Valid ({})", valid.len()), ink: Ink::Within, style: Style::Dots, points: valid },

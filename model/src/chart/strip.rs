@@ -61,7 +61,7 @@ pub fn strip(strip: &Strip, analysis: &Analysis, baseline: Option<Size>, width: 
     scene.plot = plot;
     scene.line([[plot.x, y(100.0)], [plot.right(), y(100.0)]], Ink::Over, 1.25, false);
 
-    let mut ends = Vec::new();
+    let (mut ends, mut exits) = (Vec::new(), Vec::new());
     for (index, curve) in
         strip.curves.iter().enumerate().filter(|(_, curve)| curve.kind.follows_size || curve.points[0].1 > 25.0)
     {
@@ -76,21 +76,17 @@ pub fn strip(strip: &Strip, analysis: &Analysis, baseline: Option<Size>, width: 
         let inside =
             curve.points.iter().position(|point| point.1 > TOP_PERCENT).map_or(curve.points.len(), |first| first + 1);
         let points: Vec<_> = curve.points[..inside].iter().map(|point| [x(point.0), y(point.1)]).collect();
-        ends.extend(
-            points
-                .last()
-                .map(|last| (last[1], curve.kind.label, if ink == Ink::Faint { Ink::Muted } else { ink }))
-                .filter(|_| inside > 1),
-        );
+        let named = points.last().map(|&last| (last, curve.kind.label, if ink == Ink::Faint { Ink::Muted } else { ink }));
+        if inside < curve.points.len() { &mut exits } else { &mut ends }.extend(named.filter(|_| inside > 1));
         let is_logged = analysis
             .resources
             .iter()
             .any(|resource| resource.kind.id == curve.kind.id && resource.is_logged() && !curve.kind.follows_size);
         scene.line(points, ink, if is_first { 2.0 } else { 1.5 }, !is_logged);
     }
-    ends.sort_by(|a, b| b.0.total_cmp(&a.0));
+    ends.sort_by(|a, b| b.0[1].total_cmp(&a.0[1]));
     let mut lowest = plot.bottom() + 12.0;
-    for (end, label, ink) in ends {
+    for ([_, end], label, ink) in ends {
         lowest = end.min(lowest - 12.0);
         scene.text([plot.right() + 6.0, lowest], if lowest > 5.0 { label } else { "" }, Type::small(ink));
     }
@@ -122,6 +118,11 @@ pub fn strip(strip: &Strip, analysis: &Analysis, baseline: Option<Size>, width: 
             (format!("{} {size} {}", status.symbol(), outcome.word()), Type::small(Ink::of_status(status)));
         scene.dot([at, plot.bottom() - 10.0], 3.5, style.ink);
         scene.label(&beside(at, plot.bottom() - 10.0, style.width(&text)), &text, style);
+    }
+    scene.label(&[[0.0, 8.0]], "Percent of each limit, by input width", Type::small(Ink::Text).bold());
+    for ([at, _], label, ink) in exits {
+        let (style, y) = (Type::small(ink), plot.y + 6.0);
+        scene.label(&[[at + 8.0, y], [at - style.width(label) - 40.0, y], [at + 8.0, 8.0]], label, style);
     }
     if let Some(at) = baseline.filter(|&size| Some(size) != analysis.size).map(|size| x(size.width.into())) {
         scene.line([[at, plot.y], [at, plot.bottom()]], Ink::Muted, 1.0, true);

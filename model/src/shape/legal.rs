@@ -1,14 +1,21 @@
 //! The sizes that a graph can take, found by trying its conditions.
 
-use super::{Follows, Model, Shapes, resolve::Condition};
+use super::{Dim, Follows, Model, Shapes, resolve::Condition};
 use crate::units::Size;
 
-/// The widths and heights that meet every condition on that side alone. Both are sorted and never empty.
+/// The widths and heights worth offering: those that meet every condition on that side alone, and that the
+/// network's stride divides. Exporters round to these, although rounding in the graph may let others through.
+/// Both are sorted and never empty.
 #[derive(Debug)]
 pub struct LegalSizes {
     pub widths: Vec<u32>,
     pub heights: Vec<u32>,
+    /// The graph takes the sizes in between too.
+    is_dense: bool,
 }
+
+/// A larger ratio between the input and a map comes from windows or pooling, not from strides.
+const MAX_STRIDE: i64 = 64;
 
 /// Sides of `sorted`, nearest to `wanted` first.
 fn nearest_first(sorted: &[u32], wanted: f64) -> Vec<u32> {
@@ -38,13 +45,37 @@ impl Model {
                     }
                 }
             }
-            LegalSizes { widths, heights }
+            let is_dense = [&widths, &heights].iter().all(|sides| sides.windows(2).skip(1).all(|pair| pair[1] == pair[0] + 1));
+            for (sides, axis, own) in [(&mut widths, Follows::Width, own.width), (&mut heights, Follows::Height, own.height)] {
+                let stride = self.stride(axis);
+                // Some models want a multiple of the stride plus one, as their own size shows.
+                let remainder = if is_dense && own % stride > 1 { 0 } else { own % stride };
+                sides.retain(|&side| side % stride == remainder || side == own);
+            }
+            LegalSizes { widths, heights, is_dense }
         })
+    }
+
+    /// The largest factor by which a map is smaller than the input along one side.
+    fn stride(&self, side: Follows) -> u32 {
+        let (dims, input) = (&self.plan.dims, if side == Follows::Width { Dim::WIDTH } else { Dim::HEIGHT });
+        let growth = |dim| dims.probe(dim).saturating_sub(dims.base(dim)).max(1);
+        let maps = self.listed_tensors().filter(|&tensor| self.plan.is_map(tensor)).filter_map(|tensor| self.plan.shape(tensor));
+        let strides = maps.flatten().filter(|&&dim| dims.follows(dim) == side).map(|&dim| match (growth(input) / growth(dim), growth(input) % growth(dim)) {
+            (exact, 0) => exact,
+            // The exported size is no multiple of the stride, so the ratio only comes near it.
+            _ => (growth(input) as f64 / growth(dim) as f64).log2().round().exp2() as i64,
+        });
+        strides.filter(|stride| (1..=MAX_STRIDE).contains(stride)).max().unwrap_or(1) as u32
     }
 
     /// The legal size nearest to the one wanted.
     pub fn snap(&self, width: f64, height: f64) -> Option<Size> {
         let legal = self.legal_sizes();
+        let exact = Size::checked(width.round() as i64, height.round() as i64);
+        if let Some(size) = exact.filter(|&size| legal.is_dense && self.size().is_some() && self.takes(size)) {
+            return Some(size);
+        }
         let heights = nearest_first(&legal.heights, height);
         let near = nearest_first(&legal.widths, width)
             .into_iter()
