@@ -78,7 +78,6 @@ pub struct Loading {
     pub project: Project,
     /// It replaces what was open, settings and all.
     pub is_fresh: bool,
-    pub is_sample: bool,
     pub is_reload: bool,
     pub is_baseline: bool,
     /// It holds something that is in no file.

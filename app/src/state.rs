@@ -140,7 +140,6 @@ pub struct Held {
 #[derive(Default)]
 pub struct State {
     pub project: Project,
-    pub is_sample: bool,
     /// The project's own file, and its settings when they were last safe on disk.
     pub saved_as: Option<PathBuf>,
     pub saved: Option<Settings>,

@@ -123,7 +123,7 @@ impl Builder {
     ) -> Wired {
         let weights = self.weights(&format!("{name}.weight"), &[channels.1, channels.0 / groups, kernel, kernel]);
         let bias = self.weights(&format!("{name}.bias"), &[channels.1]);
-        let mut attributes = window(kernel, stride);
+        let mut attributes = square_window(kernel, stride);
         attributes.push(("group", Attribute::Int(groups)));
         self.node("Conv", name, &[input, weights, bias], attributes)
     }
@@ -142,7 +142,7 @@ impl Builder {
 }
 
 /// The attributes of a square window that is padded by half its size.
-pub fn window(kernel: i64, stride: i64) -> Attributes<'static> {
+pub fn square_window(kernel: i64, stride: i64) -> Attributes<'static> {
     vec![
         ("kernel_shape", Attribute::Ints(vec![kernel; 2])),
         ("strides", Attribute::Ints(vec![stride; 2])),

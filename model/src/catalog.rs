@@ -46,8 +46,8 @@ pub struct Message {
     pub resource: Option<ResourceId>,
     /// The compiler normally carries on after it.
     #[serde(default)]
-    pub usually_survived: bool,
-    pub worked: Vec<String>,
+    usually_survived: bool,
+    worked: Vec<String>,
     #[serde(default)]
     pub options: Vec<(String, String)>,
     #[serde(default)]
@@ -71,6 +71,16 @@ fn any_of<'a>(needles: impl Iterator<Item = &'a String>) -> Regex {
 
 static NEEDLES: LazyLock<Regex> = LazyLock::new(|| any_of(MESSAGES.messages.iter().map(|message| &message.needle)));
 static NOISE: LazyLock<Regex> = LazyLock::new(|| any_of(MESSAGES.noise.iter()));
+
+impl Message {
+    /// The meaning, and what is known to have worked.
+    pub fn explanation(&self) -> String {
+        match self.worked.is_empty() {
+            true => self.meaning.clone(),
+            false => format!("{} What has worked: {}.", self.meaning, self.worked.join("; ")),
+        }
+    }
+}
 
 impl Finding {
     pub fn known(&self) -> Option<&'static Message> {
@@ -192,12 +202,13 @@ impl Catalog {
     }
 }
 
-/// The fatal error comes first. It is explained by the first entry of the catalogue that it holds, and shown word
-/// for word even if it holds none.
+/// The fatal error comes first. It is explained by the first entry of the catalogue that it holds, usually survived
+/// ones last, and shown word for word even if it holds none.
 fn findings(run: &Run, text: &Text, hits: &[(LineId, &str)]) -> Vec<Finding> {
     let own = || MESSAGES.messages.iter().enumerate().filter(|(_, message)| message.vendor == run.vendor);
     let fatal = run.error.as_ref().map(|error| {
-        let message = own().find(|(_, message)| error.text.contains(&message.needle)).map(|(index, _)| index);
+        let held = own().filter(|(_, message)| error.text.contains(&message.needle));
+        let message = held.min_by_key(|(_, message)| message.usually_survived).map(|(index, _)| index);
         Finding { message, is_fatal: true, text: error.text.clone(), places: vec![error.place] }
     });
     let mut findings: Vec<Finding> = fatal.into_iter().collect();

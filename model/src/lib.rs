@@ -46,7 +46,7 @@ pub use error::Error;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::analysis::*;
-    pub use crate::builder::{Builder, Wired, window};
+    pub use crate::builder::{Builder, Wired, square_window};
     pub use crate::catalog::{Catalog, is_noise};
     pub use crate::device::Device;
     pub use crate::error::{Error, Result, error};

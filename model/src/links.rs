@@ -54,17 +54,6 @@ impl Links {
         self.by_name.get(name).or_else(|| self.by_name.get(name.rsplit_once('/')?.1))
     }
 
-    /// The layers that a text names, in order.
-    pub fn mentioned(&self, text: &str) -> Vec<LayerId> {
-        let mut layers = Vec::new();
-        for link in words(text).filter_map(|(_, word)| self.get(word)) {
-            if !layers.contains(&link.layer) {
-                layers.push(link.layer);
-            }
-        }
-        layers
-    }
-
     /// The compiler's shortest name for each layer.
     pub fn compiler_names(&self, layer_count: usize) -> Vec<Option<(String, LinkBasis)>> {
         let mut names: Vec<Option<(String, LinkBasis)>> = vec![None; layer_count];

@@ -99,7 +99,8 @@ pub fn fewest_chips(resources: &[Resource], chips: u32) -> Option<(usize, u32)> 
     let shared = || resources.iter().enumerate().filter(|(_, resource)| resource.kind.is_per_chip);
     let is_logged_over = shared().any(|(_, resource)| resource.is_logged() && resource.level() == Level::Over);
     let deciding = shared().filter(|(_, resource)| resource.is_logged() || !is_logged_over);
-    let worth = deciding.filter_map(|(index, resource)| Some((index, resource.needed?.low / resource.available * f64::from(chips))));
+    let worth = deciding
+        .filter_map(|(index, resource)| Some((index, resource.needed?.low / resource.available * f64::from(chips))));
     worth.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(index, worth)| (index, worth.ceil() as u32))
 }
 

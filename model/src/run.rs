@@ -122,8 +122,6 @@ pub struct Candidate {
     /// Since the run began.
     pub at: Option<Seconds>,
     pub fps: Option<Fps>,
-    /// The compiler's quick figure, which runs high.
-    pub rough_fps: Option<Fps>,
     pub contexts: Vec<Option<Fps>>,
     pub rejection: Option<String>,
     pub place: Place,

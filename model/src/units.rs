@@ -160,18 +160,6 @@ impl fmt::Display for Fps {
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub struct Millis(pub f64);
 
-impl Millis {
-    pub fn rate(self) -> Fps {
-        Fps(1000.0 / self.0)
-    }
-}
-
-impl fmt::Display for Millis {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&Unit::Millis.show(self.0))
-    }
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub struct Seconds(pub f64);
 

@@ -1,12 +1,17 @@
 //! Drives the real app through egui_kittest.
+#![allow(dead_code, reason = "each test binary uses its own part")]
 
-use chipfit::{App, Command, Task};
-use chipfit_model::internal::SAMPLES;
-use eframe::egui::Theme;
-use egui_kittest::Harness;
-use std::path::PathBuf;
+use chipfit::{App, Command, State, Task};
+use chipfit_model::internal::{Analysis, SAMPLES};
+use eframe::egui::{Event, Key, Modifiers, Theme};
+use egui_kittest::kittest::{NodeT, Queryable};
+use egui_kittest::{Harness, Node};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 pub type Window = Harness<'static, App>;
+
+pub const HD: [f32; 2] = [1280.0, 720.0];
 
 pub fn window(size: [f32; 2], scale: f32, theme: Theme, home: Option<PathBuf>) -> Window {
     let builder = Harness::builder()
@@ -16,30 +21,100 @@ pub fn window(size: [f32; 2], scale: f32, theme: Theme, home: Option<PathBuf>) -
         .with_step_dt(0.05)
         .with_render_cursor(false);
     let mut window = builder.build_eframe(|creation| App::new(creation, home));
-    settle(&mut window);
+    window.settle();
     window
 }
 
-/// Draws frames until no job is left and the layout has come to rest.
-pub fn settle(window: &mut Window) {
-    let mut quiet_frames = 0;
-    for _ in 0..200_000 {
-        window.step();
-        quiet_frames = if window.state().is_settled() { quiet_frames + 1 } else { 0 };
-        match quiet_frames {
-            0 => std::thread::sleep(std::time::Duration::from_millis(2)),
-            5 => return,
-            _ => {}
-        }
+pub fn plain_window() -> Window {
+    window(HD, 1.0, Theme::Light, None)
+}
+
+/// Each action draws frames until the window has come to rest.
+pub trait User {
+    fn until(&mut self, is_there: impl Fn(&State) -> bool);
+    fn send(&mut self, command: Command);
+    fn click(&mut self, label: &str);
+    fn press(&mut self, modifiers: Modifiers, key: Key);
+    fn give(&mut self, event: Event);
+    /// The first widget with this label, or else with one that holds it.
+    fn widget<'a>(&'a self, label: &'a str) -> Node<'a>;
+    /// All the text in the window, apart from that inside charts.
+    fn text(&self) -> String;
+    fn app(&self) -> &State;
+
+    fn analysis(&self) -> &Analysis {
+        &self.app().answer.as_ref().unwrap().analysis
     }
-    panic!("the window never came to rest");
+
+    fn settle(&mut self) {
+        self.until(|_| true);
+    }
+
+    fn open_sample(&mut self, id: &str) {
+        self.send(Command::Do(Task::Sample(SAMPLES.iter().find(|sample| sample.id == id).unwrap())));
+    }
+
+    fn type_in(&mut self, text: &str) {
+        self.give(Event::Text(text.into()));
+    }
+
+    fn enter(&mut self, text: &str) {
+        self.type_in(text);
+        self.press(Modifiers::NONE, Key::Enter);
+    }
+
+    fn open(&mut self, path: &Path) {
+        self.press(Modifiers::COMMAND, Key::L);
+        self.enter(path.to_str().unwrap());
+    }
 }
 
-pub fn send(window: &mut Window, command: Command) {
-    window.state_mut().send(command);
-    settle(window);
-}
+impl User for Window {
+    fn until(&mut self, is_there: impl Fn(&State) -> bool) {
+        let mut quiet_frames = 0;
+        for _ in 0..30_000 {
+            self.step();
+            quiet_frames = if self.state().is_settled() && is_there(self.app()) { quiet_frames + 1 } else { 0 };
+            match quiet_frames {
+                0 => std::thread::sleep(Duration::from_millis(4)),
+                5 => return,
+                _ => {}
+            }
+        }
+        panic!("the window never came to rest");
+    }
 
-pub fn open_sample(window: &mut Window, id: &str) {
-    send(window, Command::Do(Task::Sample(SAMPLES.iter().find(|sample| sample.id == id).unwrap())));
+    fn send(&mut self, command: Command) {
+        self.state_mut().send(command);
+        self.settle();
+    }
+
+    fn click(&mut self, label: &str) {
+        self.widget(label).click();
+        self.settle();
+    }
+
+    fn press(&mut self, modifiers: Modifiers, key: Key) {
+        self.key_press_modifiers(modifiers, key);
+        self.settle();
+    }
+
+    fn give(&mut self, event: Event) {
+        self.event(event);
+        self.settle();
+    }
+
+    fn widget<'a>(&'a self, label: &'a str) -> Node<'a> {
+        let found = self.query_all_by_label(label).chain(self.query_all_by_label_contains(label)).next();
+        found.unwrap_or_else(|| panic!("nothing is labelled '{label}' in: {}", self.text()))
+    }
+
+    fn text(&self) -> String {
+        let nodes = self.root().children_recursive().map(|node| node.accesskit_node());
+        nodes.filter_map(|node| Some(node.label().or(node.value())? + "\n")).collect()
+    }
+
+    fn app(&self) -> &State {
+        &self.state().state
+    }
 }

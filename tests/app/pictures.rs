@@ -1,30 +1,26 @@
 //! Each view in both themes, compared with screenshots/. `UPDATE_SNAPSHOTS=force` writes them anew.
 
+#[path = "../common/mod.rs"]
+mod common;
 mod driver;
 
 use chipfit::{Command, Tab, Task};
 use chipfit_model::internal::{Question, Size};
-use driver::{Window, open_sample, send, window};
+use common::root;
+use driver::{HD, User, Window, plain_window, window};
 use eframe::egui::Theme;
 use egui_kittest::{SnapshotOptions, SnapshotResults};
-use std::path::Path;
-
-const HD: [f32; 2] = [1280.0, 720.0];
-
-fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
-}
 
 fn shoot(window: &mut Window, tab: Tab, name: &str, results: &mut SnapshotResults) {
-    send(window, Command::look(move |view| (view.tab, view.wants_scroll) = (tab, true)));
+    window.send(Command::look(move |view| (view.tab, view.wants_scroll) = (tab, true)));
     // Software renderers of different versions round a few edge pixels differently.
     let options = SnapshotOptions::new().output_path(root().join("screenshots")).threshold(2.0).max_failed_pixels(150);
     results.add(window.try_snapshot_options(name, &options));
 }
 
 fn select_suspect(window: &mut Window) {
-    let suspect = window.state().state.answer.as_ref().unwrap().analysis.verdict.layers[0];
-    send(window, Command::Select(Some(suspect)));
+    let suspect = window.analysis().verdict.layers[0];
+    window.send(Command::Select(Some(suspect)));
 }
 
 #[test]
@@ -33,16 +29,16 @@ fn every_view_in_both_themes() {
     for (theme, shade) in [(Theme::Light, "light"), (Theme::Dark, "dark")] {
         let window = &mut window(HD, 1.0, theme, None);
         shoot(window, Tab::Overview, &format!("start-{shade}"), results);
-        open_sample(window, "metis");
+        window.open_sample("metis");
         shoot(window, Tab::Overview, &format!("overview-{shade}"), results);
         shoot(window, Tab::Resolution, &format!("resolution-{shade}"), results);
         select_suspect(window);
         shoot(window, Tab::Layers, &format!("layers-{shade}"), results);
-        open_sample(window, "mx3");
+        window.open_sample("mx3");
         shoot(window, Tab::Chips, &format!("chips-{shade}"), results);
-        open_sample(window, "hailo");
+        window.open_sample("hailo");
         shoot(window, Tab::Partitions, &format!("partitions-{shade}"), results);
-        send(window, Command::NextFinding(-1));
+        window.send(Command::NextFinding(-1));
         shoot(window, Tab::Log, &format!("log-{shade}"), results);
     }
 }
@@ -51,19 +47,24 @@ fn every_view_in_both_themes() {
 fn other_cases_and_other_screens() {
     let results = &mut SnapshotResults::new();
     let large = &mut window([1920.0, 1080.0], 1.0, Theme::Light, None);
-    open_sample(large, "metis");
-    send(large, Command::Pin(Some(Question::default())));
+    large.open_sample("metis");
+    large.send(Command::Pin(Some(Question::default())));
     select_suspect(large);
-    send(large, Command::Slide(Size::new(1376, 1376)));
+    large.send(Command::Slide(Size::new(1376, 1376)));
     shoot(large, Tab::Layers, "compare-1080p", results);
     let scaled = &mut window([960.0, 540.0], 2.0, Theme::Light, None);
-    open_sample(scaled, "mx3");
+    scaled.open_sample("mx3");
     shoot(scaled, Tab::Overview, "overview-200-percent", results);
-    let plain = &mut window(HD, 1.0, Theme::Light, None);
+    let plain = &mut plain_window();
     for id in ["mx3", "hailo"] {
-        open_sample(plain, id);
+        plain.open_sample(id);
         shoot(plain, Tab::Overview, &format!("overview-{id}"), results);
     }
+    // No sample has cluster tables, since the case behind it has none.
+    let folder = tempfile::tempdir().unwrap();
+    let files = [("fixture.onnx", common::tiny()), ("fixture.core.log", common::CORE_LOG.into())];
+    plain.send(Command::Do(Task::Open(files.map(|(name, bytes)| common::write(folder.path(), name, bytes)).into())));
+    shoot(plain, Tab::Chips, "chips-clusters", results);
 }
 
 /// For looking, not comparing: draws every tab for the files in `CHIPFIT_WALK` into target/walk.
@@ -74,11 +75,11 @@ fn walk() {
         (std::env::var("CHIPFIT_WALK").expect("cases apart by ';', their files by ','"), root().join("target/walk"));
     std::fs::create_dir_all(&folder).unwrap();
     for (index, files) in cases.split(';').enumerate() {
-        let window = &mut window(HD, 1.0, Theme::Light, None);
-        send(window, Command::Do(Task::Open(files.split(',').map(|file| root().join(file)).collect())));
+        let window = &mut plain_window();
+        window.send(Command::Do(Task::Open(files.split(',').map(|file| root().join(file)).collect())));
         assert_eq!(window.state().state.message, None);
         for tab in Tab::ALL {
-            send(window, Command::look(move |view| view.tab = tab));
+            window.send(Command::look(move |view| view.tab = tab));
             window.render().unwrap().save(folder.join(format!("{index}-{}.png", tab.label()))).unwrap();
         }
     }

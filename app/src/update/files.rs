@@ -48,9 +48,9 @@ impl App {
         let is_open = |path: &PathBuf| self.state.project.files().any(|file| file.path.as_ref() == Some(path));
         self.tasks.retain(|task| if let Task::Reload(path) = task { is_open(path) } else { true });
         if let Some(task) = self.tasks.pop_front_if(|_| self.jobs.is_free(Lane::Files)) {
-            let (project, is_sample) = (self.state.project.clone(), self.state.is_sample);
+            let project = self.state.project.clone();
             self.jobs.start(Lane::Files, move |_| {
-                tasks::run(task, project, is_sample).unwrap_or_else(|cause| Done::Failed(cause.to_string())).into()
+                tasks::run(task, project).unwrap_or_else(|cause| Done::Failed(cause.to_string())).into()
             });
         }
     }
@@ -120,7 +120,7 @@ impl App {
     /// is not work, but writing notes on it is.
     fn put_aside(&mut self) -> Result<()> {
         let (state, settings) = (&self.state, &self.state.project.settings);
-        let is_play = state.is_sample
+        let is_play = state.project.is_sample()
             && settings.layer_notes.is_empty()
             && settings.run_notes.is_empty()
             && settings.remembered.is_empty();
@@ -146,17 +146,8 @@ impl App {
     }
 
     pub(super) fn loaded(&mut self, loading: Loading) {
-        let Loading {
-            mut project,
-            is_fresh,
-            is_sample,
-            is_reload,
-            is_baseline,
-            is_unsaved,
-            paths,
-            project_path,
-            errors,
-        } = loading;
+        let Loading { mut project, is_fresh, is_reload, is_baseline, is_unsaved, paths, project_path, errors } =
+            loading;
         if is_fresh && !self.may_close() {
             return;
         }
@@ -183,7 +174,7 @@ impl App {
         } else {
             SourceId(project.sources.len().saturating_sub(1))
         };
-        (state.project, state.is_sample) = (project, is_sample);
+        state.project = project;
         state.answer.take_if(|_| state.project.is_empty());
         state.message.take_if(|_| !is_reload);
         let model = state.project.model_file.as_ref().and_then(|model| model.file.path.clone());

@@ -36,7 +36,9 @@ impl Requested {
 
 /// Stores `key`, and says whether it is new.
 fn is_new<T: PartialEq>(slot: &mut Option<T>, key: T) -> bool {
-    slot.as_ref() != Some(&key) && slot.replace(key).is_none_or(|_| true)
+    let is_new = slot.as_ref() != Some(&key);
+    *slot = Some(key);
+    is_new
 }
 
 /// Keeps an axis unless the data has outgrown it or become a sliver of it.

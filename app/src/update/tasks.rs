@@ -5,10 +5,10 @@ use chipfit_model::internal::*;
 use std::path::PathBuf;
 
 /// Runs the task on a copy of the project. Opening a file while a sample is shown starts afresh.
-pub fn run(task: Task, project: Project, is_sample: bool) -> Result<Done> {
-    let current = |is_new_work: bool| match is_sample && is_new_work {
+pub fn run(task: Task, project: Project) -> Result<Done> {
+    let current = |is_new_work: bool| match project.is_sample() && is_new_work {
         true => Loading { is_fresh: true, ..Loading::default() },
-        false => Loading { project: project.clone(), is_fresh: project.is_empty(), is_sample, ..Loading::default() },
+        false => Loading { project: project.clone(), is_fresh: project.is_empty(), ..Loading::default() },
     };
     let fresh = |project| Loading { project, is_fresh: true, ..Loading::default() };
     let report = |write: &dyn Fn(&Report) -> Result<Done>| {
@@ -28,14 +28,7 @@ pub fn run(task: Task, project: Project, is_sample: bool) -> Result<Done> {
                 inputs.files.iter().find(is_project).cloned(),
                 inputs.files.iter().any(|path| path.as_os_str() == "-"),
             );
-            Loading {
-                errors,
-                is_sample: inputs.sample.is_some(),
-                project_path,
-                is_unsaved,
-                paths: inputs.files,
-                ..fresh(project)
-            }
+            Loading { errors, project_path, is_unsaved, paths: inputs.files, ..fresh(project) }
         }
         Task::Open(paths) => open(paths, current(true))?,
         Task::Reload(path) => {
@@ -49,7 +42,7 @@ pub fn run(task: Task, project: Project, is_sample: bool) -> Result<Done> {
             loading.project.add(Loaded::from_bytes(&name, text.as_bytes())?)?;
             loading
         }
-        Task::Sample(sample) => Loading { is_sample: true, ..fresh(sample.project()?) },
+        Task::Sample(sample) => fresh(sample.project()?),
         Task::Close => fresh(Project::default()),
         Task::Remove(source) => {
             let mut loading = current(false);

@@ -3,21 +3,15 @@
 use super::Scope;
 use crate::command::Command;
 use crate::theme::GAP;
+use chipfit_model::internal::chart::CAMERAS;
 use chipfit_model::internal::{Cut, Device, Precision, Size};
 use eframe::egui::containers::menu::{MenuButton, MenuConfig};
 use eframe::egui::{
     Align, Button, ComboBox, DragValue, Layout, PopupCloseBehavior, Response, Role, Slider, Ui, WidgetInfo,
 };
 
-const PRESETS: [(&str, Size); 7] = [
-    ("320 square", Size::new(320, 320)),
-    ("640 square", Size::new(640, 640)),
-    ("1280 square", Size::new(1280, 1280)),
-    ("720p", Size::new(1280, 720)),
-    ("1080p", Size::new(1920, 1080)),
-    ("4K", Size::new(3840, 2160)),
-    ("12 MP", Size::new(4056, 3040)),
-];
+const SQUARES: [(&str, Size); 3] =
+    [("320 square", Size::new(320, 320)), ("640 square", Size::new(640, 640)), ("1280 square", Size::new(1280, 1280))];
 
 pub fn show(ui: &mut Ui, scope: &mut Scope) {
     ui.horizontal(|ui| {
@@ -197,7 +191,7 @@ fn size(ui: &mut Ui, scope: &mut Scope) {
         scope.look(move |view| view.is_aspect_free = !is_locked);
     }
     ui.menu_button("Presets", |ui| {
-        for (name, size) in model.size().map(|size| ("As exported", size)).into_iter().chain(PRESETS) {
+        for (name, size) in model.size().map(|size| ("As exported", size)).into_iter().chain(SQUARES).chain(CAMERAS) {
             if ui.add(Button::new(name).shortcut_text(size.to_string())).clicked() {
                 scope.send(Command::Resize { width: Some(size.width.into()), height: Some(size.height.into()) });
             }

@@ -123,7 +123,13 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
         let stage = scope.analysis.picture.layers[id.0]
             .stage
             .and_then(|stage| scope.analysis.picture.schedule.stages.get(stage));
-        let growth = measured.growth(id).map_or(String::new(), |growth| if growth == Growth::Fixed { ", the same at every size".into() } else { format!(", grows {}", growth.words()) });
+        let growth = measured.growth(id).map_or(String::new(), |growth| {
+            if growth == Growth::Fixed {
+                ", the same at every size".into()
+            } else {
+                format!(", grows {}", growth.words())
+            }
+        });
         ui.add(
             Label::new(format!(
                 "{}{}",

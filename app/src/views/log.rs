@@ -100,12 +100,7 @@ fn explanation(ui: &mut Ui, scope: &mut Scope, place: Place) {
             .selectable(true),
         );
         if let Some(message) = finding.known() {
-            let worked = if message.worked.is_empty() {
-                String::new()
-            } else {
-                format!(" What has worked: {}.", message.worked.join("; "))
-            };
-            ui.add(Label::new(format!("{}{worked}", message.meaning)).wrap());
+            ui.add(Label::new(message.explanation()).wrap());
             note(ui, format!("Source: {}", message.source));
         }
         let blamed =

@@ -98,7 +98,7 @@ pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
             let mut names: Vec<&str> =
                 state.project.files().map(|file| file.within.as_ref().unwrap_or(&file.name).as_str()).collect();
             names.dedup();
-            let sample = if state.is_sample { "Sample, written by us from public figures:  " } else { "" };
+            let sample = if state.project.is_sample() { "Sample, written by us from public figures:  " } else { "" };
             ui.add(Label::new(RichText::new(format!("{sample}{}", names.join("  ·  "))).weak()).truncate());
         });
     });

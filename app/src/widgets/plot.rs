@@ -33,12 +33,16 @@ pub fn plot(ui: &mut Ui, label: &str, plot: &Plot, cursor: Option<f64>) -> Optio
         .custom_x_axes(vec![
             egui_plot::AxisHints::new_x()
                 .label(eframe::egui::RichText::new(plot.x_label).small().weak())
-                .label_spacing(10.0..=11.0).tick_label_font(font.clone()).tick_label_color(muted),
+                .label_spacing(10.0..=11.0)
+                .tick_label_font(font.clone())
+                .tick_label_color(muted),
         ])
         .custom_y_axes(vec![
             egui_plot::AxisHints::new_y()
                 .formatter(|mark, _| plot.y_label(mark.value))
-                .label_spacing(10.0..=11.0).tick_label_font(font).tick_label_color(muted)
+                .label_spacing(10.0..=11.0)
+                .tick_label_font(font)
+                .tick_label_color(muted)
                 .min_thickness(48.0),
         ])
         .show(ui, |plot_ui| {

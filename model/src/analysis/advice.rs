@@ -74,8 +74,12 @@ impl Study {
         }
         adviser.target_speed();
         let mut list = adviser.list;
-        let leaves_device = |question: &Question| question.device.is_some() && question.device.as_ref() != analysis.device.as_ref().map(|device| &device.id);
-        list.sort_by_key(|advice| advice.tried.as_ref().map(|tried| (leaves_device(&tried.0), tried.1.max(Status::WithinLimits))));
+        let leaves_device = |question: &Question| {
+            question.device.is_some() && question.device.as_ref() != analysis.device.as_ref().map(|device| &device.id)
+        };
+        list.sort_by_key(|advice| {
+            advice.tried.as_ref().map(|tried| (leaves_device(&tried.0), tried.1.max(Status::WithinLimits)))
+        });
         list
     }
 }
@@ -146,12 +150,7 @@ impl Adviser<'_> {
                 format!("The need for {} is the same at every input size.", resource.kind.label),
             );
         } else if let Some(message) = message.filter(|message| matches!(message.cause, Cause::Graph | Cause::Setup)) {
-            let worked = if message.worked.is_empty() {
-                String::new()
-            } else {
-                format!(" What has worked: {}.", message.worked.join("; "))
-            };
-            self.remark("Resolution is not the problem", format!("{}{worked}", message.meaning));
+            self.remark("Resolution is not the problem", message.explanation());
         }
         for (name, value) in message.iter().flat_map(|message| &message.options) {
             let knob = self.setup.target.and_then(|target| target.vendor.knobs().iter().find(|knob| knob.name == name));
@@ -228,7 +227,14 @@ impl Adviser<'_> {
         let Some(largest) = self.largest_good(&self.ladder()) else { return };
         if self.setup.peer(Outcome::Failed, |run| !self.setup.is_explained(run) && run.error.is_some()).is_some() {
             let has_pass = self.setup.peer(Outcome::Compiled, |_| true).is_some();
-            self.offer_size(Some(largest), if has_pass { "No larger than a run that compiled." } else { "Half the pixels. No known limit explains the failure, so only a compile can tell." });
+            self.offer_size(
+                Some(largest),
+                if has_pass {
+                    "No larger than a run that compiled."
+                } else {
+                    "Half the pixels. No known limit explains the failure, so only a compile can tell."
+                },
+            );
             self.tiles(size);
             return;
         }
@@ -336,7 +342,7 @@ impl Adviser<'_> {
         let Some((target, fps)) = self.setup.target.zip(self.analysis.picture.fps) else { return };
         for knob in target.vendor.knobs() {
             let speed = |value| {
-                Some((value, self.setup.study.analyse(&self.with_option(knob.name, value)).ok()?.picture.fps?.value))
+                Some((value, self.setup.study.analyse(&self.with_option(knob.name, value)).ok()?.picture.fps?.low))
             };
             let best =
                 knob.choices.iter().take(3).filter_map(|choice| speed(choice.0)).max_by(|a, b| a.1.total_cmp(&b.1));

@@ -10,6 +10,7 @@ mod verdict;
 pub use advice::Advice;
 pub use inspect::{Inspection, Metric};
 pub use judge::Status;
+pub(crate) use judge::tightest;
 pub use sweep::{Cell, Curve, Progress, Row, SizeMap, Strip};
 pub use verdict::Verdict;
 

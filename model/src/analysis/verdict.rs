@@ -144,8 +144,13 @@ impl Facts<'_> {
                 .is_none()
                 .then(|| "Add the ONNX model to find the layer and a size that fits.".into()),
         };
-        let also = self.resources.iter().find(|other| other.kind.id != resource.kind.id && other.is_hard() && other.level() == Level::Over);
-        let also = also.map(|other| format!("Also over{}: {}.", if other.is_logged() { "" } else { ", by estimate" }, other.kind.label));
+        let also = self
+            .resources
+            .iter()
+            .find(|other| other.kind.id != resource.kind.id && other.is_hard() && other.level() == Level::Over);
+        let also = also.map(|other| {
+            format!("Also over{}: {}.", if other.is_logged() { "" } else { ", by estimate" }, other.kind.label)
+        });
         sentences([size, chips, also])
     }
 

@@ -133,8 +133,11 @@ fn by_context(scene: &mut Scene, rows: &[(String, Vec<Block>)], focus: Option<us
 
 /// Names the bars, for where they have no room for names of their own.
 fn key(scene: &mut Scene, at: [f32; 2], block: &Block, focus: Option<usize>) {
-    let (names, style): (Vec<&str>, _) = (block.gauges.iter().map(|gauge| gauge.label).collect(), Type::small(Ink::Muted));
-    let text = focus.and_then(|index| names.get(index)).map_or(format!("Bars: {}", names.join(", ")), |name| format!("{name}, percent in use"));
+    let (names, style): (Vec<&str>, _) =
+        (block.gauges.iter().map(|gauge| gauge.label).collect(), Type::small(Ink::Muted));
+    let text = focus
+        .and_then(|index| names.get(index))
+        .map_or(format!("Bars: {}", names.join(", ")), |name| format!("{name}, percent in use"));
     scene.text(at, style.fit(&text, scene.area.width - at[0]), style);
 }
 

@@ -5,7 +5,7 @@ use super::{Ink, NEEDS_DEVICE, NEEDS_MODEL};
 use crate::analysis::{Analysis, Cell, SizeMap, Status, Strip};
 use crate::units::{Size, Unit};
 
-const CAMERAS: [(&str, Size); 4] = [
+pub const CAMERAS: [(&str, Size); 4] = [
     ("720p", Size::new(1280, 720)),
     ("1080p", Size::new(1920, 1080)),
     ("4K", Size::new(3840, 2160)),

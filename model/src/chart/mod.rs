@@ -13,7 +13,7 @@ mod strip;
 pub use floor::floor;
 pub use layers::{LayerChart, ceiling};
 pub use limits::limits;
-pub use map::{MapColour, map, map_extent};
+pub use map::{CAMERAS, MapColour, map, map_extent};
 pub use palette::Ink;
 pub use plot::{Plot, Series, Style};
 pub use scene::{Align, Area, Mark, Scene, Subject, Type, ticks};

@@ -76,7 +76,8 @@ pub fn strip(strip: &Strip, analysis: &Analysis, baseline: Option<Size>, width: 
         let inside =
             curve.points.iter().position(|point| point.1 > TOP_PERCENT).map_or(curve.points.len(), |first| first + 1);
         let points: Vec<_> = curve.points[..inside].iter().map(|point| [x(point.0), y(point.1)]).collect();
-        let named = points.last().map(|&last| (last, curve.kind.label, if ink == Ink::Faint { Ink::Muted } else { ink }));
+        let named =
+            points.last().map(|&last| (last, curve.kind.label, if ink == Ink::Faint { Ink::Muted } else { ink }));
         if inside < curve.points.len() { &mut exits } else { &mut ends }.extend(named.filter(|_| inside > 1));
         let is_logged = analysis
             .resources

@@ -31,6 +31,9 @@ pub struct FileInfo {
     /// Where it is on this machine, which projects do not keep.
     #[serde(skip)]
     pub path: Option<PathBuf>,
+    /// The embedded sample that it is part of.
+    #[serde(skip)]
+    pub sample: Option<&'static str>,
 }
 
 #[derive(Clone, Debug)]
@@ -139,7 +142,8 @@ impl Loaded {
 }
 
 fn read(mut source: impl Read + Seek, length: u64, name: &str, path: Option<&Path>, may_unzip: bool) -> Result<Loaded> {
-    let info = |sha256| FileInfo { name: name.to_owned(), sha256, within: None, path: path.map(Path::to_owned) };
+    let info =
+        |sha256| FileInfo { name: name.to_owned(), sha256, within: None, path: path.map(Path::to_owned), sample: None };
     let single = |item| Ok(Loaded { name: name.to_owned(), items: vec![item], is_collection: false });
     match sniff::format(&head(&mut source)?, name)? {
         Format::Onnx => {

@@ -48,6 +48,10 @@ impl Project {
         self.model_file.is_none() && self.sources.is_empty()
     }
 
+    pub fn is_sample(&self) -> bool {
+        self.files().any(|file| file.sample.is_some())
+    }
+
     pub fn files(&self) -> impl Iterator<Item = &FileInfo> {
         let profiles = self.profiles.iter().map(|(file, _)| file);
         profiles

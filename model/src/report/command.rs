@@ -27,7 +27,10 @@ impl Report<'_> {
         let mut words: Vec<String> = if needs_project {
             vec!["PROJECT.chipfit".into()]
         } else {
-            project.files().map(|file| self.file_name(file)).collect()
+            project
+                .files()
+                .map(|file| file.sample.map_or_else(|| self.file_name(file), |id| format!("--sample={id}")))
+                .collect()
         };
         words.dedup();
         let mut flag = |name: &str, value: Option<String>| {

@@ -99,14 +99,9 @@ impl Page<'_> {
         let finding = |finding: &crate::run::Finding| {
             let (place, kind) = (finding.places[0], if finding.is_fatal { "Fatal" } else { "Survived" });
             let file = &self.report.study.project.source(place.source).file;
-            let meaning = finding.known().map_or(String::new(), |message| {
-                let worked = if message.worked.is_empty() {
-                    String::new()
-                } else {
-                    format!(" What has worked: {}.", message.worked.join("; "))
-                };
-                format!("{}{worked} Source: {}.", message.meaning, message.source)
-            });
+            let meaning = finding
+                .known()
+                .map_or(String::new(), |message| format!("{} Source: {}.", message.explanation(), message.source));
             let source = format!("{}, {}; {}", file.name, place.line, counted(finding.places.len(), "time"));
             format!(
                 "<article><h3>{kind}: {}</h3><p>{}</p><pre>{}</pre><small>{}</small></article>",

@@ -1,6 +1,6 @@
 //! Tables of plain text, built once and written as aligned text, CSV, Markdown or HTML.
 
-use crate::analysis::{Analysis, Metric, Row};
+use crate::analysis::{Analysis, Metric, Row, tightest};
 use crate::figure::Figure;
 use crate::picture::Resource;
 use crate::study::Study;
@@ -28,9 +28,7 @@ fn origin(figure: Option<Figure>) -> String {
 }
 
 fn fullest(resources: &[Resource]) -> String {
-    let row = resources.iter().filter(|resource| resource.is_hard()).max_by(|a, b| {
-        (a.level(), a.percent()).partial_cmp(&(b.level(), b.percent())).unwrap_or(std::cmp::Ordering::Equal)
-    });
+    let row = tightest(resources).map(|index| &resources[index]);
     row.map_or(UNKNOWN.into(), |resource| format!("{}, {}", resource.kind.label, resource.text()))
 }
 

@@ -57,6 +57,9 @@ impl Sample {
         let mut project = Project::default();
         project.add(Loaded::from_bytes(&format!("sample-{name}.onnx"), &onnx)?)?;
         project.add(Loaded::from_bytes(&format!("sample-{}.log", self.id), self.log.as_bytes())?)?;
+        let logs = project.sources.iter_mut().map(|source| &mut source.loaded.file);
+        logs.chain(project.model_file.iter_mut().map(|model| &mut model.file))
+            .for_each(|file| file.sample = Some(self.id));
         project.settings.described.size = self.log_size;
         Ok(project)
     }

@@ -1,6 +1,6 @@
 //! Weight-free graphs with the layer shapes of YOLOv8 and YOLO11, as a static export has them.
 
-use crate::builder::{Builder, Wired, window};
+use crate::builder::{Builder, Wired, square_window};
 use crate::error::Result;
 use crate::graph::{Attribute, Graph};
 use crate::units::Size;
@@ -121,7 +121,7 @@ impl Net {
                 "MaxPool",
                 &format!("/model.9/{name}/MaxPool"),
                 &[parts[parts.len() - 1].0],
-                window(5, 1),
+                square_window(5, 1),
             );
             parts.push(Flow(pooled, x.1 / 2));
         }

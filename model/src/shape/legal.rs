@@ -45,8 +45,11 @@ impl Model {
                     }
                 }
             }
-            let is_dense = [&widths, &heights].iter().all(|sides| sides.windows(2).skip(1).all(|pair| pair[1] == pair[0] + 1));
-            for (sides, axis, own) in [(&mut widths, Follows::Width, own.width), (&mut heights, Follows::Height, own.height)] {
+            let is_dense =
+                [&widths, &heights].iter().all(|sides| sides.windows(2).skip(1).all(|pair| pair[1] == pair[0] + 1));
+            for (sides, axis, own) in
+                [(&mut widths, Follows::Width, own.width), (&mut heights, Follows::Height, own.height)]
+            {
                 let stride = self.stride(axis);
                 // Some models want a multiple of the stride plus one, as their own size shows.
                 let remainder = if is_dense && own % stride > 1 { 0 } else { own % stride };
@@ -60,11 +63,16 @@ impl Model {
     fn stride(&self, side: Follows) -> u32 {
         let (dims, input) = (&self.plan.dims, if side == Follows::Width { Dim::WIDTH } else { Dim::HEIGHT });
         let growth = |dim| dims.probe(dim).saturating_sub(dims.base(dim)).max(1);
-        let maps = self.listed_tensors().filter(|&tensor| self.plan.is_map(tensor)).filter_map(|tensor| self.plan.shape(tensor));
-        let strides = maps.flatten().filter(|&&dim| dims.follows(dim) == side).map(|&dim| match (growth(input) / growth(dim), growth(input) % growth(dim)) {
-            (exact, 0) => exact,
-            // The exported size is no multiple of the stride, so the ratio only comes near it.
-            _ => (growth(input) as f64 / growth(dim) as f64).log2().round().exp2() as i64,
+        let maps = self
+            .listed_tensors()
+            .filter(|&tensor| self.plan.is_map(tensor))
+            .filter_map(|tensor| self.plan.shape(tensor));
+        let strides = maps.flatten().filter(|&&dim| dims.follows(dim) == side).map(|&dim| {
+            match (growth(input) / growth(dim), growth(input) % growth(dim)) {
+                (exact, 0) => exact,
+                // The exported size is no multiple of the stride, so the ratio only comes near it.
+                _ => (growth(input) as f64 / growth(dim) as f64).log2().round().exp2() as i64,
+            }
         });
         strides.filter(|stride| (1..=MAX_STRIDE).contains(stride)).max().unwrap_or(1) as u32
     }

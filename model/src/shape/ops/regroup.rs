@@ -57,6 +57,13 @@ fn rebuild(r: &mut Resolver, input: &[Dim], lengths: &[i64], open: Option<usize>
         .or_else(|| regroup(r, whole, lengths, open, true))
         .ok_or(MISMATCH)?;
     single_window(r, input, &mut shape);
+    // Tokens that are cut into as many areas as the map has rows look just like the map put back together.
+    let follows = |dim: &Dim, side| r.dims.follows(*dim) == side;
+    if input.iter().any(|dim| follows(dim, Follows::Both))
+        && shape.first().is_some_and(|dim| follows(dim, Follows::Height))
+    {
+        r.assume("is taken to split its tokens into the rows of their map");
+    }
     Ok(shape)
 }
 

@@ -1,0 +1,170 @@
+//! The subcommands, through the real binary.
+
+use crate::common::*;
+use serde_json::{Value, json};
+use std::io::Write;
+use std::process::{Child, Command, Stdio};
+use tempfile::TempDir;
+
+struct Shell(TempDir);
+
+impl Shell {
+    fn new() -> Shell {
+        let folder = tempfile::tempdir().unwrap();
+        write(folder.path(), "tiny.onnx", tiny());
+        write(folder.path(), "core.log", CORE_LOG);
+        write(folder.path(), "cut.log", &CORE_LOG[..1500]);
+        Shell(folder)
+    }
+
+    fn start(&self, line: &str) -> Child {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_chipfit"));
+        command.args(line.split_whitespace()).current_dir(self.0.path());
+        for name in ["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET", "CLICOLOR_FORCE"] {
+            command.env_remove(name);
+        }
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
+    /// The exit code, the output and the errors.
+    fn run(&self, line: &str) -> (i32, String, String) {
+        let output = self.start(line).wait_with_output().unwrap();
+        let [out, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        (output.status.code().unwrap(), out, errors)
+    }
+
+    fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.run(line).1).unwrap()
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.0.path().join(name)).unwrap()
+    }
+}
+
+#[test]
+fn the_exit_code_is_the_verdict() {
+    let shell = Shell::new();
+    for (arguments, code, starts) in [
+        ("core.log tiny.onnx", 0, "COMPILED"),
+        ("tiny.onnx --device mx3", 0, "WITHIN LIMITS"),
+        ("--sample metis", 1, "FAILED  Attention in /model.10"),
+        ("--sample metis --size 1408x1408", 1, "OVER"),
+        ("cut.log", 3, "UNFINISHED"),
+        ("tiny.onnx", 3, "UNKNOWN"),
+    ] {
+        let (exit, out, errors) = shell.run(&format!("check {arguments}"));
+        assert!(out.starts_with(starts) && !out.contains('\x1b'), "{arguments}: {out}");
+        assert_eq!((exit, &*errors), (code, ""));
+    }
+}
+
+#[test]
+fn bad_input_exits_2_with_the_cause_and_the_way_out() {
+    let shell = Shell::new();
+    for (line, says) in [
+        ("check", "give a model or a compile log"),
+        ("check absent.onnx", "absent.onnx: cannot open it"),
+        ("check tiny.onnx tiny.onnx", "both models"),
+        ("check tiny.onnx --device hailo9", "hailo8l"),
+        ("check tiny.onnx --device mx3 --chips 17", "1 to 16"),
+        ("check tiny.onnx --device metis --set level=max", "resources_used"),
+        ("check tiny.onnx --size big", "1280x720"),
+        ("check core.log --run 2", "the files hold 1"),
+        ("tensors core.log", "holds no model"),
+        ("sweep core.log", "needs a model"),
+        ("report core.log -o out.docx", ".html"),
+    ] {
+        let (exit, out, errors) = shell.run(line);
+        assert_says(&errors, &[says]);
+        assert_eq!((exit, &*out), (2, ""), "{line}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn without_a_display_the_window_points_to_the_command_line() {
+    let (exit, _, errors) = Shell::new().run("tiny.onnx");
+    assert_says(&errors, &["needs a display", "chipfit check"]);
+    assert_eq!(exit, 2);
+}
+
+#[test]
+fn json_keeps_its_keys() {
+    let answer = Shell::new().json("check tiny.onnx core.log --json");
+    let keys = |value: &Value| value.as_object().unwrap().keys().cloned().collect::<Vec<_>>().join(" ");
+    assert_eq!(
+        keys(&answer),
+        "schema size device chips verdict resources fps largest_size min_chips stages notices advice runs"
+    );
+    assert_eq!(keys(&answer["verdict"]), "status summary resource origin nodes");
+    assert_eq!(keys(&answer["resources"][0]), "id needed available origin low high fatal");
+    assert_eq!(
+        keys(&answer["runs"][0]),
+        "vendor device chips size options version outcome error fps measured_fps resources contexts findings links link_origins"
+    );
+}
+
+#[test]
+fn tensors_sweeps_and_help_print_what_they_promise() {
+    let shell = Shell::new();
+    assert!(
+        shell
+            .run("tensors tiny.onnx --size 128x96")
+            .1
+            .starts_with("image\t1x3x96x128\n/stem/Conv_output_0\t1x16x48x64\n")
+    );
+    let sizes = "sweep --sample metis --sizes 1376x1376,1408x1408";
+    assert_holds(
+        &shell.json(&format!("{sizes} --json")),
+        json!({"/sizes/0/status": "within_limits", "/sizes/1/status": "over"}),
+    );
+    assert_says(&shell.run(&format!("{sizes} --csv")).1, &["width,height,status,fps", "\n1408,1408,over,"]);
+    assert_says(&shell.run("sweep tiny.onnx --devices").1, &["Hailo-8L", "MemryX MX3 with 8 chips", "Axelera Metis"]);
+    assert_says(&shell.run("--help").1, &["Examples:", "Exit codes"]);
+    assert_says(&shell.run("--version").1, &[env!("CARGO_PKG_VERSION")]);
+    assert_says(&shell.run("completions bash").1, &["--log-size"]);
+}
+
+#[test]
+fn a_log_can_come_from_standard_input() {
+    let shell = Shell::new();
+    let mut child = shell.start("check tiny.onnx - --json");
+    child.stdin.take().unwrap().write_all(CORE_LOG.as_bytes()).unwrap();
+    let answer: Value = serde_json::from_slice(&child.wait_with_output().unwrap().stdout).unwrap();
+    assert_eq!(answer, shell.json("check core.log tiny.onnx --json"));
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let shell = Shell::new();
+    let mut child = shell.start("check -");
+    drop(child.stdout.take());
+    child.stdin.take().unwrap().write_all(CORE_LOG.as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), &*output.stderr), (Some(0), &b""[..]));
+}
+
+#[test]
+fn the_command_in_a_report_makes_it_again() {
+    let shell = Shell::new();
+    let inputs =
+        ["tiny.onnx core.log --size 128x96 --set batch=2 --end-node /down/Relu", "--sample metis --size 1376x1376"];
+    for inputs in inputs {
+        assert_eq!(shell.run(&format!("report {inputs} -o first.md")).0, 0);
+        let first = String::from_utf8(shell.read("first.md")).unwrap();
+        assert_eq!(shell.run(first.lines().find_map(|line| line.strip_prefix("chipfit ")).unwrap()).0, 0);
+        assert_eq!(String::from_utf8(shell.read("report.md")).unwrap(), first);
+    }
+}
+
+#[test]
+fn a_colleague_can_resize_a_project_without_the_model() {
+    let shell = Shell::new();
+    assert_eq!(shell.run("report tiny.onnx core.log -o work.chipfit").0, 0);
+    let expected = shell.json("check tiny.onnx core.log --size 256x128 --json");
+    std::fs::remove_file(shell.0.path().join("tiny.onnx")).unwrap();
+    assert_eq!(shell.json("check work.chipfit --size 256x128 --json"), expected);
+    assert_eq!(shell.run("report work.chipfit --chart chips -o chips.png").0, 0);
+    assert!(shell.read("chips.png").starts_with(b"\x89PNG"));
+}

@@ -1,0 +1,105 @@
+//! Files coming into the window and going out of it.
+
+use crate::common::*;
+use crate::driver::*;
+use chipfit::{Command, Task};
+use chipfit_model::internal::*;
+use eframe::egui::{DroppedFile, Key, Modifiers, Theme};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+#[derive(Debug)]
+struct Dropped(PathBuf);
+
+impl DroppedFile for Dropped {
+    fn path(&self) -> &Path {
+        &self.0
+    }
+
+    fn bytes(&self) -> std::result::Result<Vec<u8>, String> {
+        std::fs::read(&self.0).map_err(|cause| cause.to_string())
+    }
+}
+
+#[test]
+fn a_dropped_model_and_a_pasted_log_make_one_picture() {
+    let (mut window, folder) = (plain_window(), tempfile::tempdir().unwrap());
+    window.input_mut().dropped_files.push(Arc::new(Dropped(write(folder.path(), "tiny.onnx", tiny()))));
+    window.settle();
+    assert_says(&window.text(), &["No device is chosen"]);
+    window.press(Modifiers::COMMAND, Key::P);
+    window.type_in(CORE_LOG);
+    window.click("Read it");
+    assert_says(&window.text(), &["It compiled at 64x64 on Hailo-8L", "250.0 FPS in 2 contexts"]);
+}
+
+#[test]
+fn a_bad_file_is_explained_and_leaves_what_was_loaded() {
+    let (mut window, folder) = (plain_window(), tempfile::tempdir().unwrap());
+    window.open_sample("metis");
+    window.send(Command::Slide(size("1376")));
+    window.open(&write(folder.path(), "best.onnx", &tiny()[..300]));
+    assert_says(&window.text(), &["best.onnx", "truncated", "No known limit is reached at 1376x1376"]);
+    window.click("Dismiss");
+    assert!(!window.text().contains("truncated"));
+}
+
+#[test]
+fn a_growing_log_is_followed_and_a_changed_model_reloaded() {
+    let (mut window, folder) = (plain_window(), tempfile::tempdir().unwrap());
+    write(folder.path(), "core.log", &CORE_LOG[..CORE_LOG.find("Partition iteration #3").unwrap()]);
+    write(folder.path(), "tiny.onnx", tiny());
+    window.open(folder.path());
+    assert_says(&window.text(), &["UNFINISHED", "best partition so far gives 180.5 FPS"]);
+    write(folder.path(), "core.log", CORE_LOG);
+    window.until(|state| state.answer.as_ref().unwrap().analysis.verdict.status == Status::Compiled);
+    assert_eq!(window.app().project.sources.len(), 1);
+    window.send(Command::Slide(size("128")));
+    write(folder.path(), "tiny.onnx", encode(&tiny_with("/renamed/Conv", 8)));
+    window.until(|state| state.answer.as_ref().unwrap().network().unwrap().find("/renamed/Conv").is_some());
+    assert_eq!(window.analysis().size, Some(size("128")));
+}
+
+fn write_note(window: &mut Window, note: &str) {
+    window.press(Modifiers::NONE, Key::J);
+    window.widget("Note on this layer").focus();
+    window.settle();
+    window.type_in(note);
+}
+
+#[test]
+fn unsaved_work_comes_back_from_the_recent_files() {
+    let home = tempfile::tempdir().unwrap();
+    let mut window = window(HD, 1.0, Theme::Dark, Some(home.path().into()));
+    window.open_sample("metis");
+    window.send(Command::Slide(size("1376")));
+    write_note(&mut window, "Ask the vendor");
+    window.press(Modifiers::COMMAND, Key::W);
+    window.click("Unsaved work on");
+    assert_eq!(window.app().project.settings.layer_notes["images"], "Ask the vendor");
+    assert_eq!(window.analysis().size, Some(size("1376")));
+}
+
+#[test]
+fn work_that_cannot_be_put_aside_stays_open() {
+    let mut window = plain_window();
+    window.open_sample("metis");
+    write_note(&mut window, "Ask the vendor");
+    window.press(Modifiers::COMMAND, Key::W);
+    assert_says(&window.text(), &["could not be kept", "Ask the vendor"]);
+}
+
+#[test]
+fn a_saved_project_and_an_exported_report_hold_what_the_window_shows() {
+    let (mut window, folder) = (plain_window(), tempfile::tempdir().unwrap());
+    let [saved, page] = ["work.chipfit", "page.html"].map(|name| folder.path().join(name));
+    window.open_sample("metis");
+    window.send(Command::Do(Task::Write(saved.clone(), Format::Project, Chart::Overview)));
+    window.send(Command::Slide(size("1376")));
+    window.press(Modifiers::COMMAND, Key::S);
+    window.send(Command::Do(Task::Write(page.clone(), Format::Html, Chart::Overview)));
+    assert_says(&std::fs::read_to_string(page).unwrap(), &[&window.analysis().verdict.headline]);
+    let mut other = plain_window();
+    other.open(&saved);
+    assert_eq!(other.analysis().verdict.summary(), window.analysis().verdict.summary());
+}

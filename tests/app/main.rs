@@ -1,0 +1,8 @@
+//! The binary and the window, as a user meets them. Neither a display nor a GPU is needed.
+
+mod command_line;
+#[path = "../common/mod.rs"]
+mod common;
+mod driver;
+mod files;
+mod views;

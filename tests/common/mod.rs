@@ -1,0 +1,125 @@
+//! Models, logs and helpers that the model's tests, the app's tests and the benchmarks share.
+#![allow(dead_code, reason = "each test binary uses its own part")]
+
+pub mod acme;
+
+use chipfit_model::internal::*;
+use serde_json::Value;
+use std::path::{Path, PathBuf};
+
+pub const CORE_LOG: &str = include_str!("../fixtures/tiny.core.log");
+pub const MEMRYX_LOG: &str = include_str!("../fixtures/tiny.memryx.log");
+pub const METIS_SAMPLE: &str = include_str!("../../assets/samples/metis.log");
+pub const MX3_SAMPLE: &str = include_str!("../../assets/samples/mx3.log");
+pub const HAILO_SAMPLE: &str = include_str!("../../assets/samples/hailo.log");
+pub const LOGS: [&str; 5] = [CORE_LOG, MEMRYX_LOG, METIS_SAMPLE, MX3_SAMPLE, HAILO_SAMPLE];
+
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+pub fn size(text: &str) -> Size {
+    text.parse().unwrap()
+}
+
+/// The network that the fixture logs are about. `head` names its last node.
+pub fn tiny_with(head: &str, classes: i64) -> Graph {
+    let mut b = Builder::default();
+    let image = b.input("image", &[1, 3, 64, 64]);
+    let mut layer = |name: &str, x, channels, stride| {
+        let conv = b.conv(&format!("{name}/Conv"), x, channels, 3, stride, 1);
+        b.node("Relu", &format!("{name}/Relu"), &[conv], vec![])
+    };
+    let stem = layer("/stem", image, (3, 16), 2);
+    let inner = layer("/a", stem, (16, 16), 1);
+    let outer = layer("/b", inner, (16, 16), 1);
+    let sum = b.node("Add", "/Add", &[stem, outer], vec![]);
+    let down = b.conv("/down/Conv", sum, (16, 32), 3, 2, 1);
+    let down = b.node("Relu", "/down/Relu", &[down], vec![]);
+    b.conv(head, down, (32, classes), 1, 1, 1);
+    b.finish().unwrap()
+}
+
+pub fn tiny() -> Vec<u8> {
+    encode(&tiny_with("/head/Conv", 8))
+}
+
+pub fn yolo(variant: Yolo, at: &str) -> Vec<u8> {
+    encode(&variant.graph(size(at), 80).unwrap())
+}
+
+/// Residual blocks of three layers and five nodes each.
+pub fn deep(blocks: usize) -> Graph {
+    let mut b = Builder::default();
+    let image = b.input("image", &[1, 3, 256, 256]);
+    let mut x = b.conv("/stem/Conv", image, (3, 16), 3, 2, 1);
+    for block in 0..blocks {
+        let mut y = x;
+        for step in 0..2 {
+            y = b.conv(&format!("/block.{block}/{step}/Conv"), y, (16, 16), 3, 1, 1);
+            y = b.node("Relu", &format!("/block.{block}/{step}/Relu"), &[y], vec![]);
+        }
+        x = b.node("Add", &format!("/block.{block}/Add"), &[x, y], vec![]);
+    }
+    b.finish().unwrap()
+}
+
+pub fn try_project(files: &[&[u8]]) -> Result<Project> {
+    let mut project = Project::default();
+    for (index, bytes) in files.iter().enumerate() {
+        project.add(Loaded::from_bytes(&format!("file{index}"), bytes)?)?;
+    }
+    Ok(project)
+}
+
+pub fn project(files: &[&[u8]]) -> Project {
+    try_project(files).unwrap()
+}
+
+pub fn study(files: &[&[u8]]) -> Study {
+    Study::new(project(files)).unwrap()
+}
+
+pub fn sample(id: &str) -> Project {
+    SAMPLES.iter().find(|sample| sample.id == id).unwrap().project().unwrap()
+}
+
+pub fn on(device: &str, at: &str) -> Question {
+    Question::default().on(device.into()).at(size(at))
+}
+
+/// What `chipfit check --json` prints.
+pub fn answer(study: &Study, question: &Question) -> Value {
+    serde_json::from_str(&json::check(&Report::new(study, question).unwrap())).unwrap()
+}
+
+pub fn check(files: &[&[u8]]) -> Value {
+    answer(&study(files), &Question::default())
+}
+
+/// Compares the values at JSON pointers. `expected` is an object from pointer to value.
+#[track_caller]
+pub fn assert_holds(answer: &Value, expected: Value) {
+    for (pointer, value) in expected.as_object().unwrap() {
+        assert_eq!(answer.pointer(pointer), Some(value), "{pointer} where the verdict is {}", answer["verdict"]);
+    }
+}
+
+#[track_caller]
+pub fn assert_says(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "'{part}' is not in: {}", &text[..text.floor_char_boundary(2000)]);
+    }
+}
+
+#[track_caller]
+pub fn assert_refused<T>(result: Result<T>, parts: &[&str]) {
+    assert_says(&result.err().unwrap_or_else(|| panic!("no error about {parts:?}")).to_string(), parts);
+}
+
+pub fn write(folder: &Path, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
+    let path = folder.join(name);
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(&path, bytes).unwrap();
+    path
+}

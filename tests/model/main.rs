@@ -1,0 +1,15 @@
+//! The library's tests, in one binary because linking is slow.
+
+mod bad_models;
+#[path = "../common/mod.rs"]
+mod common;
+mod estimates;
+mod families;
+mod layers;
+mod logs;
+mod projects;
+mod reference;
+mod reports;
+mod runs;
+mod shapes;
+mod text;

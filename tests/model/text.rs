@@ -1,0 +1,130 @@
+//! Text as it really arrives: in any wrapping it reads the same, and cut or damaged it never panics.
+
+use crate::common::*;
+use chipfit_model::internal::*;
+use serde_json::{Value, json};
+use std::io::Write;
+
+fn each_line(text: &str, change: impl Fn(&str) -> String) -> Vec<u8> {
+    text.lines().map(|line| change(line) + "\n").collect::<String>().into()
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn wrappings(text: &str) -> Vec<(&'static str, Vec<u8>)> {
+    let windows = text.replace('\n', "\r\n");
+    let notebook =
+        json!({"nbformat": 4, "cells": [{"outputs": [{"text": text.split_inclusive('\n').collect::<Vec<_>>()}]}]});
+    vec![
+        ("CRLF", windows.clone().into()),
+        ("CR", text.replace('\n', "\r").into()),
+        ("byte order mark", format!("\u{feff}{text}").into()),
+        ("PowerShell", format!("\u{feff}{windows}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
+        ("UTF-16 without a mark", text.encode_utf16().flat_map(u16::to_be_bytes).collect()),
+        ("Latin-1", [b"R\xe9sum\xe9\n", text.as_bytes()].concat()),
+        ("colour", each_line(text, |line| format!("\x1b[1;32m{line}\x1b[0m"))),
+        ("colour without escapes", each_line(text, |line| format!("[32m{line}[0m"))),
+        ("redraws", each_line(text, |line| format!("10%\r90%\r{line}"))),
+        ("quoted twice", each_line(text, |line| format!("> > {line}"))),
+        ("indented", each_line(text, |line| format!("    {line}  "))),
+        ("blank lines", text.replace('\n', "\n\n").into()),
+        ("in a post", format!("Hello,\n```\n{text}```\nAny idea?").into()),
+        ("curly quotes", text.replace('\'', "’").into()),
+        ("odd spaces", text.replace(' ', "\u{a0}").into()),
+        ("GitHub", each_line(text, |line| format!("2026-03-04T10:15:02.1234567Z {line}"))),
+        ("Compose", each_line(text, |line| format!("compiler-1  | {line}"))),
+        ("BuildKit", each_line(text, |line| format!("#12 34.56 {line}"))),
+        ("gzip", gzip(text.as_bytes())),
+        ("notebook", notebook.to_string().into()),
+    ]
+}
+
+fn runs(bytes: &[u8]) -> Value {
+    check(&[bytes])["runs"].take()
+}
+
+#[test]
+fn every_wrapping_reads_as_the_clean_log() {
+    for log in LOGS {
+        let clean = runs(log.as_bytes());
+        for (name, bytes) in wrappings(log) {
+            assert_eq!(runs(&bytes), clean, "{name}");
+        }
+    }
+}
+
+#[test]
+fn decimal_commas_read_as_points() {
+    let number = regex::Regex::new(r"( \d+)(?:,(\d{3}))?\.(\d+)").unwrap();
+    for log in [CORE_LOG, MX3_SAMPLE] {
+        assert_eq!(runs(number.replace_all(log, "$1$2,$3").as_bytes()), runs(log.as_bytes()));
+    }
+}
+
+/// Whether some run compiled, if the text reads at all. Nothing may panic on the way.
+fn compiled(model: &Project, text: &[u8]) -> Option<bool> {
+    let mut project = model.clone();
+    project.add(Loaded::from_bytes("log", text).ok()?).ok()?;
+    let study = Study::new(project).ok()?;
+    if let Ok(analysis) = study.analyse(&Question::default()) {
+        assert!(!chart::timeline(&analysis, None, None, None, 600.0, 200.0).marks.is_empty());
+        assert!(!chart::floor(&analysis, None, None, 600.0, 200.0).marks.is_empty());
+    }
+    let _ = study.analyse(&Question::default().at(size("128")));
+    Some(study.runs.iter().any(|studied| studied.run.outcome == Outcome::Compiled))
+}
+
+#[test]
+fn no_prefix_without_the_ending_reads_as_compiled() {
+    let model = project(&[&tiny()]);
+    for (log, ending) in [(CORE_LOG, "Successful Compilation"), (MEMRYX_LOG, "Compilation successful")] {
+        let whole = log.find(ending).unwrap() + ending.len();
+        for length in (0..whole).rev().step_by(7) {
+            assert_ne!(compiled(&model, &log.as_bytes()[..length]), Some(true), "{length} bytes");
+        }
+        for start in (0..whole - 100).step_by(53) {
+            assert_eq!(compiled(&model, &log.as_bytes()[start..]), Some(true), "from byte {start}");
+        }
+    }
+}
+
+#[test]
+fn no_mutation_panics() {
+    let (mut random, model) = (fastrand::Rng::with_seed(3), project(&[&tiny()]));
+    let scraps = ["0", "-1", "99999999999999999999999", "1e+999", "é", "|", "\n", ":", "context_255", "", "(", ", "];
+    let read = (0..2000).filter_map(|_| {
+        let mut text = LOGS[random.usize(..LOGS.len())].as_bytes().to_vec();
+        for _ in 0..random.usize(1..12) {
+            let at = random.usize(..text.len());
+            // Numbers are where damage goes furthest.
+            let at = at + text[at..].iter().position(u8::is_ascii_digit).filter(|_| random.bool()).unwrap_or(0);
+            let other =
+                LOGS[random.usize(..LOGS.len())].lines().nth(random.usize(..40)).filter(|_| random.u8(..4) == 0);
+            text.splice(
+                at..(at + random.usize(..5)).min(text.len()),
+                other.unwrap_or(scraps[random.usize(..scraps.len())]).bytes(),
+            );
+        }
+        compiled(&model, &text)
+    });
+    assert!(read.count() > 1500);
+}
+
+#[test]
+fn limits_on_lines_and_archives_are_stated() {
+    assert_refused(try_project(&[&vec![b'a'; 17 << 20]]), &["line 1", "limit of 16 MiB"]);
+    assert_refused(try_project(&[&gzip(&gzip(CORE_LOG.as_bytes()))]), &["compressed twice"]);
+    let mut header = tar::Header::new_ustar();
+    header.set_path("huge.log").unwrap();
+    header.set_size(1 << 32);
+    header.set_cksum();
+    assert_refused(try_project(&[header.as_bytes()]), &["limit of 512 MiB"]);
+    let folder = tempfile::tempdir().unwrap();
+    let path = write(folder.path(), "huge.log", CORE_LOG);
+    std::fs::File::options().write(true).open(&path).unwrap().set_len(513 << 20).unwrap();
+    assert_refused(Loaded::open(&path), &["limit of 512 MiB"]);
+}
