@@ -1,0 +1,78 @@
+//! The window's frames: the UI pass and tessellation, without the GPU.
+
+use crate::common::*;
+use crate::{Results, median, real_or, seconds};
+use chipfit::{App, Command, Tab};
+use chipfit_model::internal::*;
+use eframe::App as _;
+use eframe::egui::{Context, Pos2, RawInput, Rect, vec2};
+use std::time::{Duration, Instant};
+
+const FRAME: Duration = Duration::from_micros(16_667);
+
+struct Screen {
+    context: Context,
+    app: App,
+}
+
+impl Screen {
+    fn frame(&mut self) {
+        let input = RawInput {
+            screen_rect: Some(Rect::from_min_size(Pos2::ZERO, vec2(1920.0, 1080.0))),
+            ..RawInput::default()
+        };
+        let mut output = self.context.run_ui(input, |ui| {
+            let frame = &mut eframe::Frame::_new_kittest();
+            self.app.logic(ui.ctx(), frame);
+            self.app.ui(ui, frame);
+        });
+        output.textures_delta.clear();
+        std::hint::black_box(self.context.tessellate(output.shapes, output.pixels_per_point));
+    }
+
+    fn send(&mut self, command: Command) {
+        self.app.send(command);
+        while !self.app.is_settled() {
+            std::thread::sleep(FRAME);
+            self.frame();
+        }
+    }
+
+    /// Which frame after a move of the slider first shows it, at 60 frames a second.
+    fn frames_to_show(&mut self, size: Size) -> f64 {
+        self.app.send(Command::Slide(size));
+        let (start, mut frames) = (Instant::now(), 0);
+        while self.app.state.answer.as_ref().unwrap().analysis.size != Some(size) {
+            frames += 1;
+            std::thread::sleep((FRAME * frames).saturating_sub(start.elapsed()));
+            self.frame();
+        }
+        frames.into()
+    }
+}
+
+pub fn measure(results: &mut Results) {
+    let detector = real_or("models/yolo11l.onnx", || yolo(Yolo::V11l, "640"));
+    for (name, model, target) in [("YOLO11l", detector, 4.0), ("5,000 layers", encode(&deep(1666)), 8.0)] {
+        let (mut slowest, mut latest) = ((0.0, String::new()), 0.0f64);
+        for device in ["metis", "mx3", "hailo8l"] {
+            let context = Context::default();
+            let mut screen =
+                Screen { app: App::new(&eframe::CreationContext::_new_kittest(context.clone()), None), context };
+            screen.app.state.project = project(&[&model, CORE_LOG.as_bytes()]);
+            screen.send(Command::Ask(on(device, "640")));
+            screen.send(Command::Select(Some(LayerId(20))));
+            for tab in Tab::ALL {
+                screen.send(Command::look(move |view| view.tab = tab));
+                let millis = 1e3 * seconds(100, || screen.frame());
+                slowest = if millis > slowest.0 { (millis, format!("{tab:?}, {device}")) } else { slowest };
+            }
+            screen.send(Command::look(|view| view.tab = Tab::Overview));
+            screen.send(Command::Dragging(true));
+            latest = latest
+                .max(median((8..29).map(|step| screen.frames_to_show(Size::new(32 * step, 32 * step))).collect()));
+        }
+        results.at_most(&format!("Frame, {name}, slowest view ({})", slowest.1), slowest.0, "ms", target);
+        results.at_most(&format!("Frames until a slider move shows, {name}"), latest, "frames", 2.0);
+    }
+}

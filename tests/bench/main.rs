@@ -1,0 +1,100 @@
+//! Measures every speed and memory target, and exits with 1 if one is missed. docs/performance.md has the method.
+//!
+//!     cargo bench --workspace --bench speed
+
+#[path = "../common/mod.rs"]
+mod common;
+mod frames;
+mod processes;
+
+use chipfit_model::internal::*;
+use common::*;
+use std::hint::black_box;
+use std::process::ExitCode;
+use std::time::Instant;
+
+#[derive(Default)]
+pub struct Results {
+    misses: usize,
+}
+
+impl Results {
+    fn row(&mut self, what: &str, value: f64, unit: &str, bound: &str, target: f64, holds: bool) {
+        println!("{what:<58}{value:>10.2} {unit:<7}{bound} {target}{}", if holds { "" } else { "  MISSED" });
+        self.misses += usize::from(!holds);
+    }
+
+    pub fn at_most(&mut self, what: &str, value: f64, unit: &str, target: f64) {
+        self.row(what, value, unit, "at most", target, value <= target);
+    }
+
+    pub fn at_least(&mut self, what: &str, value: f64, unit: &str, target: f64) {
+        self.row(what, value, unit, "at least", target, value >= target);
+    }
+}
+
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// The median of `rounds` calls, after one to warm up.
+pub fn seconds<T>(rounds: usize, mut work: impl FnMut() -> T) -> f64 {
+    let mut once = || {
+        let start = Instant::now();
+        black_box(work());
+        start.elapsed().as_secs_f64()
+    };
+    once();
+    median((0..rounds).map(|_| once()).collect())
+}
+
+/// A real file from ../shared where there is one, and otherwise our own.
+pub fn real_or(path: &str, own: impl FnOnce() -> Vec<u8>) -> Vec<u8> {
+    std::fs::read(root().join("../shared").join(path)).unwrap_or_else(|_| {
+        println!("(../shared/{path} is absent; a stand-in is used)");
+        own()
+    })
+}
+
+fn grids(results: &mut Results, study: &Study) {
+    for device in ["metis", "mx3", "hailo8l"] {
+        let grid = || study.size_map(&on(device, "640"), size("4096"), 128, false, &Progress::default()).unwrap();
+        assert_eq!(grid().cells.iter().flatten().count(), 128 * 128);
+        results.at_most(&format!("128 x 128 sizes with limits, YOLO11n, {device}"), seconds(5, grid), "s", 1.0);
+    }
+}
+
+fn growth(results: &mut Results) {
+    let [small, large] = [1000, 10_000].map(|blocks| {
+        let bytes = encode(&deep(blocks));
+        seconds(9, || study(&[&bytes]).analyse(&on("metis", "256")).unwrap())
+    });
+    println!("open and analyse 5,000 nodes: {:.0} ms; 50,000: {:.0} ms", small * 1e3, large * 1e3);
+    results.at_most("Ten times the nodes", large / small, "times", 12.0);
+}
+
+fn logs(results: &mut Results) {
+    let log = real_or("logs/hailo/h8l_yolov8n_640_max_2ctx.core.log", || CORE_LOG.repeat(200).into());
+    let [small, large] = [5, 50].map(|copies| {
+        let bytes = log.repeat(copies);
+        (bytes.len() as f64 / 1e6, seconds(7, || study(&[&bytes])))
+    });
+    results.at_least(&format!("Core log of {:.0} MB, from bytes to runs", large.0), large.0 / large.1, "MB/s", 100.0);
+    results.at_most("Ten times the log", large.1 / small.1, "times", 12.0);
+}
+
+fn main() -> ExitCode {
+    if let Some(exit) = processes::as_child() {
+        return exit;
+    }
+    let mut results = Results::default();
+    let detector = study(&[&real_or("models/yolo11n.onnx", || yolo(Yolo::V11n, "640"))]);
+    processes::against_onnx_tool(&mut results, &detector);
+    grids(&mut results, &detector);
+    processes::memory(&mut results);
+    growth(&mut results);
+    logs(&mut results);
+    frames::measure(&mut results);
+    ExitCode::from(u8::from(results.misses > 0))
+}
