@@ -1,0 +1,43 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+    tags: ["v*"]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test-and-package:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-22.04, windows-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 90
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - name: Toolchain
+        run: |
+          rustup toolchain install 1.95.0 --profile minimal --component clippy,rustfmt
+          rustup default 1.95.0
+      - uses: Swatinem/rust-cache@v2
+      - name: All checks and the packages
+        if: runner.os == 'Linux'
+        run: bash .ci/run
+      - name: Lints, tests and the package
+        if: runner.os != 'Linux'
+        run: |
+          cargo clippy --locked --workspace --all-targets -- -D warnings
+          cargo test
+          bash .ci/package
+      - uses: actions/upload-artifact@v4
+        with:
+          name: chipfit-${{ runner.os }}
+          path: dist/
+          if-no-files-found: error

@@ -1,0 +1,128 @@
+"""Drives a real window with xdotool, under an X server that the caller provides, such as xvfb-run.
+
+usage: real_window.py BINARY
+
+It reads the window through Copy as Markdown and through its pixels. Pictures are left in target/real-window.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+
+ROOT: Path = Path(__file__).resolve().parents[2]
+SHARED: Path = ROOT.parent / "shared"
+PICTURES: Path = ROOT / "target/real-window"
+PATIENCE_SECONDS: int = 120
+# Places in the window at its first size: the verdict's badge, and the resolution strip.
+BADGE: str = "1x1+18+90"
+STRIP_Y: int = 790
+STRIP_X: tuple[int, int] = (100, 1300)
+
+
+def run(*command: object, given: bytes = b"") -> bytes:
+    return subprocess.run([str(word) for word in command], input=given, capture_output=True, timeout=30).stdout
+
+
+def wait_for(what: str, find: Callable[[], T]) -> T:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (found := find()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.2)
+    return found
+
+
+class Window:
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+        self.process = process
+        self.id = int(wait_for("a window", lambda: run("xdotool", "search", "--onlyvisible", "--name", "^chipfit - ")))
+        run("xdotool", "windowfocus", "--sync", self.id)
+
+    def pixels(self, *convert: object) -> bytes:
+        return run("convert", "xwd:-", *convert, given=run("xwd", "-silent", "-id", self.id))
+
+    def is_alarming(self) -> bool:
+        red, green, _ = self.pixels("-crop", BADGE, "-depth", "8", "rgb:-")
+        return red > green + 60
+
+    def markdown(self) -> str:
+        # xclip stays behind to serve the empty clipboard, so its output must not be waited for.
+        subprocess.run(["xclip", "-selection", "clipboard"], input=b"", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        time.sleep(0.3)
+
+        def copy() -> bytes:
+            run("xdotool", "key", "ctrl+shift+m")
+            time.sleep(0.5)
+            return run("xclip", "-selection", "clipboard", "-out")
+
+        return wait_for("the clipboard", copy).decode()
+
+    def says(self, name: str, *parts: str) -> None:
+        wait_for(f"{name} to say {parts}", lambda: all(part in text for text in [self.markdown()] for part in parts))
+        self.pixels(PICTURES / f"{name}.png")
+
+    def drag_to(self, width: int) -> bool:
+        """Drags along the strip, halving the distance. False if a slow frame misled the search."""
+        low, high = STRIP_X
+        run("xdotool", "mousemove", "--window", self.id, high, STRIP_Y, "sleep", 0.3, "mousedown", 1)
+        now = 0
+        while now != width and high - low > 1:
+            middle = (low + high) // 2
+            run("xdotool", "mousemove", "--window", self.id, middle, STRIP_Y, "sleep", 0.5)
+            now = int(re.findall(r": (\d+)x\d+ on", self.markdown())[0])
+            low, high = (middle, high) if now < width else (low, middle)
+        run("xdotool", "mouseup", 1)
+        return now == width
+
+
+@contextmanager
+def opened(*arguments: object) -> Iterator[Window]:
+    with tempfile.TemporaryDirectory() as home:
+        environment = {**os.environ, "XDG_DATA_HOME": home, "XDG_RUNTIME_DIR": home, "WINIT_X11_SCALE_FACTOR": "1"}
+        environment.pop("WAYLAND_DISPLAY", None)
+        process = subprocess.Popen([Path(sys.argv[1]).resolve(), *map(str, arguments)], env=environment, cwd=home)
+        try:
+            yield Window(process)
+            run("xdotool", "key", "ctrl+q")
+            assert process.wait(PATIENCE_SECONDS) == 0
+        finally:
+            process.kill()
+
+
+def real_or(sample: str, model: str, log: str) -> list[object]:
+    return [SHARED / "models" / model, SHARED / "logs" / log] if SHARED.is_dir() else ["--sample", sample]
+
+
+def attention_comes_within_the_limit() -> None:
+    with opened(*real_or("metis", "yolo11n-1504.onnx", "axelera/forum_yolo11n_1504_tiling.txt")) as window:
+        window.says("metis-failed", "FAILED", "Attention in /model.10 needs 5.30 MB of L1")
+        wait_for("a red verdict", window.is_alarming)
+        wait_for("a drag to 1376", lambda: window.drag_to(1376))
+        wait_for("a green verdict", lambda: not window.is_alarming())
+        window.says("metis-1376", "WITHIN LIMITS", "1376x1376")
+
+
+def a_smaller_input_will_not_help() -> None:
+    with opened(*real_or("mx3", "yolo11l.onnx", "memryx/forum_yolo11l_640_vvv_resources.txt")) as window:
+        window.says("mx3", "444 A-cores, and there are 384", "A smaller input will not help")
+
+
+def contexts_and_their_speed() -> None:
+    with opened(*real_or("hailo", "yolo11n-1cls.onnx", "hailo/h8l_yolo11n_640_5ctx.core.log")) as window:
+        window.says("hailo", "115.9 FPS in 5 contexts" if SHARED.is_dir() else "9.56 FPS in 6 contexts")
+
+
+if __name__ == "__main__":
+    PICTURES.mkdir(parents=True, exist_ok=True)
+    cases = [attention_comes_within_the_limit, a_smaller_input_will_not_help, contexts_and_their_speed]
+    for case in cases:
+        case()
+    print(f"{len(cases)} passed, 0 failed")
