@@ -22,7 +22,7 @@ pub struct LogRows {
     pub matches: Vec<LineId>,
     /// Lines of findings, each with whether it is fatal.
     pub marks: BTreeMap<LineId, bool>,
-    /// The current line when these rows were made.
+    /// The current line when these rows were made; at first, the last fatal one.
     pub current: Option<LineId>,
 }
 
@@ -38,7 +38,8 @@ impl LogRows {
             firsts.extend(lines().take(if finding.is_fatal { 8 } else { 1 }));
             lines().for_each(|line| *marks.entry(line).or_default() |= finding.is_fatal);
         }
-        let is_near_current = |line: LineId| view.current.is_some_and(|current| line.0.abs_diff(current.0) <= 2);
+        let current = view.current.or(marks.iter().rfind(|(_, is_fatal)| **is_fatal).map(|(line, _)| *line));
+        let is_near_current = |line: LineId| current.is_some_and(|current| line.0.abs_diff(current.0) <= 2);
         let can_fold = |line: LineId| {
             let is_content = view.shows_noise || text.json.is_some() || !is_noise(text.line(line));
             !(is_content || is_near_current(line) || firsts.contains(&line) || matches.binary_search(&line).is_ok())
@@ -53,7 +54,7 @@ impl LogRows {
             }
             start += length.max(1);
         }
-        LogRows { text, rows, matches, marks, current: view.current }
+        LogRows { text, rows, matches, marks, current }
     }
 }
 

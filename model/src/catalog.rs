@@ -5,7 +5,7 @@ use crate::error::{Result, bail, error};
 use crate::log::{Text, scan};
 use crate::picture::ResourceKind;
 use crate::run::{Finding, Place, Run};
-use crate::units::{DeviceId, LineId, ResourceId, SourceId, VendorId};
+use crate::units::{DeviceId, LineId, ResourceId, SourceId, VendorId, counted};
 use crate::vendor::{self, Reading, Vendor};
 use regex::Regex;
 use serde::Deserialize;
@@ -73,6 +73,13 @@ static NEEDLES: LazyLock<Regex> = LazyLock::new(|| any_of(MESSAGES.messages.iter
 static NOISE: LazyLock<Regex> = LazyLock::new(|| any_of(MESSAGES.noise.iter()));
 
 impl Message {
+    /// The part of a long error that this entry is about, without the wrappers around it.
+    pub fn clause_in<'a>(&self, error: &'a str) -> &'a str {
+        let line = error.lines().find(|line| line.contains(&self.needle)).unwrap_or(error);
+        let before = &line[..line.find(&self.needle).unwrap_or(0)];
+        &line[before.rfind(": ").map_or(0, |end| end + 2)..]
+    }
+
     /// The meaning, and what is known to have worked.
     pub fn explanation(&self) -> String {
         match self.worked.is_empty() {
@@ -85,6 +92,13 @@ impl Message {
 impl Finding {
     pub fn known(&self) -> Option<&'static Message> {
         MESSAGES.messages.get(self.message?)
+    }
+
+    /// "line 8, 3 times".
+    pub fn whereabouts(&self) -> String {
+        let times =
+            if self.places.len() > 1 { format!(", {}", counted(self.places.len(), "time")) } else { String::new() };
+        format!("{}{times}", self.places[0].line)
     }
 
     pub fn title(&self) -> &str {

@@ -59,6 +59,11 @@ impl Resource {
         self.needed.map(|needed| 100.0 * needed.value / self.available).filter(|percent| percent.is_finite())
     }
 
+    /// The percentage with its origin and range.
+    pub fn share(&self) -> Option<Figure> {
+        self.needed.map(|needed| needed.times(100.0 / self.available))
+    }
+
     pub fn level(&self) -> Level {
         match self.needed {
             None => Level::Unknown,
@@ -74,8 +79,10 @@ impl Resource {
 
     /// "444 of 384".
     pub fn text(&self) -> String {
-        let needed = self.needed.map_or("unknown".into(), |needed| needed.show(self.kind.unit));
         let available = self.kind.unit.show(self.available);
+        let Some(needed) = self.needed.map(|needed| needed.show(self.kind.unit)) else {
+            return format!("limit {available}");
+        };
         let shared_unit = available.find(' ').map_or("", |at| &available[at..]);
         format!("{} of {available}", needed.strip_suffix(shared_unit).unwrap_or(&needed))
     }
@@ -161,11 +168,10 @@ pub struct Gauge {
 
 impl Gauge {
     pub fn of(label: &'static str, resource: &Resource) -> Gauge {
-        let percent = resource.needed.map(|needed| needed.times(100.0 / resource.available));
         Gauge {
             label,
             meaning: resource.kind.meaning,
-            percent,
+            percent: resource.share(),
             level: if resource.is_hard() { resource.level() } else { Level::Unknown },
         }
     }

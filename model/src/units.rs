@@ -193,6 +193,7 @@ impl Unit {
             Unit::Macs if value < 1000.0 => format!("{value:.0} MAC"),
             Unit::Macs => scaled(value, "MAC"),
             Unit::Count => grouped(value),
+            Unit::Fps if value >= 1e5 => format!("{}k FPS", grouped(value / 1000.0)),
             Unit::Fps if value >= 1000.0 => format!("{} FPS", grouped(value)),
             Unit::Fps if value >= 10.0 => format!("{value:.1} FPS"),
             Unit::Fps => format!("{} FPS", three_digits(value)),

@@ -8,7 +8,9 @@ use chipfit::{Command, Tab, Task};
 use chipfit_model::internal::{Question, Size};
 use common::root;
 use driver::{HD, User, Window, plain_window, window};
-use eframe::egui::Theme;
+use eframe::egui::accesskit::Role;
+use eframe::egui::{Key, Modifiers, Theme};
+use egui_kittest::kittest::Queryable;
 use egui_kittest::{SnapshotOptions, SnapshotResults};
 
 fn shoot(window: &mut Window, tab: Tab, name: &str, results: &mut SnapshotResults) {
@@ -83,4 +85,19 @@ fn walk() {
             window.render().unwrap().save(folder.join(format!("{index}-{}.png", tab.label()))).unwrap();
         }
     }
+}
+
+#[test]
+fn menus_and_dialogs() {
+    let (results, window) = (&mut SnapshotResults::new(), &mut plain_window());
+    window.open_sample("hailo");
+    window.click("Resolution");
+    window.click("All devices");
+    window.click("Options");
+    shoot(window, Tab::Resolution, "options", results);
+    window.press(Modifiers::NONE, Key::Escape);
+    window.click("Map by FPS");
+    window.get_by_role_and_label(Role::Link, "Edit").click();
+    window.settle();
+    shoot(window, Tab::Resolution, "edit-run", results);
 }

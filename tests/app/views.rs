@@ -203,3 +203,14 @@ fn a_new_vendor_appears_in_the_window() {
     window.give(Event::Paste(acme::LOG.into()));
     assert_says(&window.text(), &["FAILED", "out of scratch"]);
 }
+
+#[test]
+fn without_a_device_the_overview_offers_them() {
+    let mut window = plain_window();
+    window.state_mut().state.project = project(&[&tiny()]);
+    window.settle();
+    assert_says(&window.text(), &["On each device", "Axelera Metis", "within limits"]);
+    window.give(Event::Paste("[info] Builder fail with status 1: No valid partition found".into()));
+    window.click("Hailo-10H");
+    assert_eq!((&*window.analysis().label(), window.analysis().verdict.status), ("64x64 on Hailo-10H", Status::Failed));
+}

@@ -64,3 +64,14 @@ fn the_user_can_move_the_cut() {
     assert_refused(study(&[&tiny()]).analyse(&cut("/b/Conv", "/a/Conv")), &["no layer lies between"]);
     assert_refused(study(&[&tiny()]).analyse(&cut("/a/Conv", "/z")), &["no node '/z'"]);
 }
+
+#[test]
+fn modules_begin_below_a_wrapper_that_all_layers_share() {
+    for wrapper in ["", "/net/body"] {
+        let mut graph = tiny_with("/head/Conv", 8);
+        graph.nodes.iter_mut().for_each(|node| node.name.insert_str(0, wrapper));
+        let (_, measured) = analyse(&encode(&graph), Question::default());
+        let modules: Vec<_> = measured.network.layers.iter().map(|layer| layer.module().replace(wrapper, "")).collect();
+        assert_eq!(modules, ["", "/stem", "/a", "/b", "", "/down", "/head"]);
+    }
+}

@@ -27,7 +27,7 @@ fn a_hailo_core_log_gives_contexts_clusters_and_the_search() {
         run.search.iter().map(|tried| (tried.fps.map(|fps| fps.0), tried.rejection.is_some())).collect();
     assert_eq!(search, [(Some(180.5), false), (None, true), (Some(150.25), true), (Some(250.0), false)]);
     assert_eq!(run.stages, [("Mapping".into(), Seconds(245.0)), ("Compilation".into(), Seconds(3.0))]);
-    assert_eq!(run.traffic, Some(Bytes(16_384)));
+    assert_eq!(run.traffic, Some(Bytes(32 * 32 * 16)));
     assert_eq!(run.wires.iter().find(|wire| wire.from.starts_with("shortcut")).unwrap().rows, Some(6.0));
     assert!(run.findings.len() == 2 && run.findings.iter().all(|finding| !finding.is_fatal));
 }

@@ -7,7 +7,7 @@ use chipfit_model::internal::chart::CAMERAS;
 use chipfit_model::internal::{Cut, Device, Precision, Size};
 use eframe::egui::containers::menu::{MenuButton, MenuConfig};
 use eframe::egui::{
-    Align, Button, ComboBox, DragValue, Layout, PopupCloseBehavior, Response, Role, Slider, Ui, WidgetInfo,
+    Align, Button, ComboBox, DragValue, Layout, PopupCloseBehavior, Response, Role, ScrollArea, Slider, Ui, WidgetInfo,
 };
 
 const SQUARES: [(&str, Size); 3] =
@@ -36,12 +36,7 @@ fn devices(ui: &mut Ui, scope: &mut Scope) {
                 .selectable_label(analysis.device.as_ref().is_some_and(|own| own.id == device.id), &device.name)
                 .clicked()
             {
-                let id = device.id.clone();
-                scope.send(Command::Ask(scope.state.question().on(id.clone())));
-                // The first device chosen for a log that names none says what the log is of.
-                if analysis.device.is_none() {
-                    scope.send(Command::edit(|settings| settings.described.device = Some(id)));
-                }
+                super::devices::choose(scope, device);
             }
         }
     });
@@ -76,12 +71,13 @@ fn devices(ui: &mut Ui, scope: &mut Scope) {
     let label = if changed > 0 { format!("Options ({changed})") } else { "Options".into() };
     MenuButton::new(label)
         .config(MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside))
-        .ui(ui, |ui| options(ui, scope, analysis.device.as_ref()));
+        .ui(ui, |ui| ScrollArea::vertical().show(ui, |ui| options(ui, scope, analysis.device.as_ref())));
 }
 
 fn options(ui: &mut Ui, scope: &mut Scope, device: Option<&Device>) {
     let (question, analysis) = (scope.state.question(), scope.analysis);
-    ui.set_width(420.0);
+    ui.set_width(440.0);
+    ui.spacing_mut().button_padding.x = GAP;
     for knob in device
         .and_then(|device| scope.state.project.catalog.vendor(&device.vendor))
         .map_or(&[][..], |vendor| vendor.knobs())
@@ -89,7 +85,12 @@ fn options(ui: &mut Ui, scope: &mut Scope, device: Option<&Device>) {
         ui.weak(knob.label);
         ui.horizontal_wrapped(|ui| {
             for &(value, label) in knob.choices {
-                if ui.selectable_label(analysis.options.get(knob.name).is_some_and(|own| own == value), label).clicked()
+                if ui
+                    .selectable_label(
+                        analysis.options.get(knob.name).map_or(knob.choices[0].0, String::as_str) == value,
+                        label,
+                    )
+                    .clicked()
                 {
                     scope.ask(|question| _ = question.options.insert(knob.name.into(), value.into()));
                 }

@@ -2,7 +2,7 @@
 
 use super::{Scope, inspector};
 use crate::table_rows::{self, Column, TableRow};
-use crate::widgets::{inked, strong};
+use crate::widgets::{inked, remark, strong};
 use chipfit_model::internal::chart::Ink;
 use chipfit_model::internal::{Figure, LayerId, Measured, Metric, counted};
 use eframe::egui::{Align, Button, Label, Layout, RichText, Role, Sense, TextEdit, Ui, WidgetInfo};
@@ -17,7 +17,7 @@ fn columns(scope: &Scope, mut room: f32) -> Vec<(Column, &'static str, f32)> {
     let figure = |metric: Metric| (Column::Figure(metric), metric.label(), 78.0);
     let mut wanted = vec![(Column::Order, "#", 30.0), (Column::Name, "Layer", NAME_WIDTH), figure(metric)];
     wanted.extend(scope.answer.baseline.as_ref().map(|_| (Column::Change, "Change", 82.0)));
-    wanted.extend(has_names.then_some((Column::CompilerName, "Compiler's name", 116.0)));
+    wanted.extend(has_names.then_some((Column::CompilerName, "Compiler's name", 140.0)));
     wanted.extend([(Column::Shape, "Shape", 116.0), (Column::Operators, "Operators", 132.0)]);
     wanted.extend(
         [Metric::Held, Metric::Whole, Metric::Fps, Metric::Macs, Metric::Weights, Metric::Live]
@@ -95,11 +95,8 @@ fn module_cell(scope: &Scope, layers: &[LayerId], column: Column) -> String {
 fn toolbar(ui: &mut Ui, scope: &mut Scope) {
     let view = &scope.state.view;
     let (mut search, mut by_module) = (view.table.search.clone(), view.table.by_module);
-    let field = ui.add(
-        TextEdit::singleline(&mut search)
-            .hint_text("ONNX name, compiler's name, operator or shape")
-            .desired_width(300.0),
-    );
+    let field =
+        ui.add(TextEdit::singleline(&mut search).hint_text("Search names, operators and shapes").desired_width(250.0));
     field.widget_info(|| WidgetInfo::labeled(Role::TextInput, true, "Search layers"));
     if view.wants_search_focus {
         field.request_focus();
@@ -107,14 +104,7 @@ fn toolbar(ui: &mut Ui, scope: &mut Scope) {
     if field.changed() | ui.checkbox(&mut by_module, "Fold by module").changed() {
         scope.look(move |view| (view.table.search, view.table.by_module) = (search, by_module));
     }
-    ui.add(
-        Label::new(
-            RichText::new("Right-click a row to start or end the model there. Scroll on the chart to zoom.")
-                .small()
-                .weak(),
-        )
-        .truncate(),
-    );
+    remark(ui, "Right-click a row to start or end the model there. Scroll on the chart to zoom.");
 }
 
 pub fn show(ui: &mut Ui, scope: &mut Scope) {
@@ -129,6 +119,8 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
         - 10.0;
     (ui.spacing_mut().item_spacing.y, ui.spacing_mut().interact_size.y) = (0.0, ROW_HEIGHT);
     ui.style_mut().override_font_id = Some(eframe::egui::FontId::proportional(12.0));
+    // A row that was just clicked stays under the pointer.
+    let align = (!ui.rect_contains_pointer(ui.available_rect_before_wrap())).then_some(Align::Center);
     let mut table =
         TableBuilder::new(ui).striped(true).sense(Sense::click()).auto_shrink(false).min_scrolled_height(0.0);
     for &(column, _, width) in &columns {
@@ -141,7 +133,7 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
         .filter(|_| view.wants_scroll)
         .and_then(|id| rows.iter().position(|row| *row == TableRow::Layer(id)))
     {
-        table = table.scroll_to_row(row, None).animate_scrolling(false);
+        table = table.scroll_to_row(row, align).animate_scrolling(false);
     }
     let table = table.header(ROW_HEIGHT + 2.0, |mut header| {
         for &(column, label, _) in &columns {

@@ -53,7 +53,7 @@ fn toolbar(ui: &mut Ui, scope: &mut Scope) {
         shown.response.widget_info(|| WidgetInfo::labeled(Role::ComboBox, true, "Log file"));
     }
     let (mut search, mut folds) = (log.search.clone(), !log.shows_noise);
-    let field = ui.add(TextEdit::singleline(&mut search).hint_text("Search; Enter for the next").desired_width(170.0));
+    let field = ui.add(TextEdit::singleline(&mut search).hint_text("Search, then Enter").desired_width(170.0));
     field.widget_info(|| WidgetInfo::labeled(Role::TextInput, true, "Search the log"));
     let step = (field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter)))
         .then(|| if ui.input(|input| input.modifiers.shift) { -1 } else { 1 });
@@ -172,14 +172,7 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
             return;
         }
         ui.horizontal(|ui| toolbar(ui, scope));
-        let fatal = rows.marks.iter().rfind(|(_, is_fatal)| **is_fatal).map(|(line, _)| *line);
-        state
-            .view
-            .log
-            .current
-            .or(fatal)
-            .into_iter()
-            .for_each(|line| explanation(ui, scope, Place { source: state.view.log.source, line }));
+        rows.current.into_iter().for_each(|line| explanation(ui, scope, Place { source: state.view.log.source, line }));
         (ui.spacing_mut().item_spacing, ui.spacing_mut().interact_size.y) = (vec2(0.0, 0.0), ROW_HEIGHT);
         ui.style_mut().wrap_mode = Some(TextWrapMode::Extend);
         let mut area = ScrollArea::both().id_salt(state.view.log.source).auto_shrink(false).min_scrolled_height(0.0);

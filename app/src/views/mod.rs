@@ -3,6 +3,7 @@
 mod charts;
 mod chips;
 mod controls;
+mod devices;
 mod dialogs;
 mod inspector;
 mod layer_table;
@@ -20,10 +21,10 @@ use crate::command::Command;
 use crate::keys;
 use crate::state::{Answer, State, Tab, View};
 use crate::theme::{GAP, colour};
-use crate::widgets::{choice, inked};
+use crate::widgets::{choice, inked, remark};
 use chipfit_model::internal::chart::Ink;
 use chipfit_model::internal::{Analysis, LayerId, Question};
-use eframe::egui::{Align, CentralPanel, Frame, Label, Layout, Margin, Panel, RichText, Ui};
+use eframe::egui::{Align, CentralPanel, Frame, Label, Layout, Margin, Panel, Ui};
 
 /// Below this width the inspector takes the side bar's place while a layer is selected.
 const ROOMY: f32 = 1400.0;
@@ -138,6 +139,7 @@ fn workspace(ui: &mut Ui, scope: &mut Scope) {
         panel.frame(bar(ui, 0)).resizable(false).exact_size(side).show(ui, |ui| inspector::show(ui, scope));
     }
     if scope.analysis.measured.as_ref().is_some_and(|measured| measured.size.is_some())
+        && scope.analysis.device.is_some()
         && (height > 600.0 || scope.state.view.tab == Tab::Overview)
     {
         Panel::bottom("strip")
@@ -153,12 +155,7 @@ fn workspace(ui: &mut Ui, scope: &mut Scope) {
                 .into_iter()
                 .for_each(|tab| scope.send(keys::show(tab)));
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                ui.add(
-                    Label::new(
-                        RichText::new("Solid is logged or computed. Hatched, dashed or ≈ is estimated.").small().weak(),
-                    )
-                    .truncate(),
-                )
+                remark(ui, "Hatched, dashed or ≈ is estimated. Solid is logged or computed.")
             });
         });
         let show = [overview::show, layers::show, partitions::show, chips::show, resolution::show, log::show]

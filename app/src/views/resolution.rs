@@ -1,32 +1,11 @@
 //! The Resolution tab: the map of sizes, curves against the size, and all devices side by side.
 
-use super::{Scope, charts};
+use super::{Scope, charts, devices};
 use crate::command::Command;
-use crate::widgets::{card, choice, inked, plot, split};
-use chipfit_model::internal::chart::{self, Ink, MapColour, Plot, Scene};
-use chipfit_model::internal::{Chart, Table};
-use eframe::egui::{Grid, ScrollArea, Ui};
-
-fn devices(ui: &mut Ui, scope: &mut Scope) {
-    let answers = &scope.state.outlook.devices;
-    let table = Table::devices(answers);
-    ScrollArea::both().auto_shrink(false).show(ui, |ui| {
-        Grid::new("devices").striped(true).spacing([24.0, 8.0]).show(ui, |ui| {
-            table.header.iter().for_each(|title| _ = ui.weak(title));
-            ui.end_row();
-            for (row, answer) in table.rows.iter().zip(answers) {
-                if ui.link(&row[0]).on_hover_text("Look at this device.").clicked() {
-                    scope.send(Command::Ask(answer.question.clone()));
-                }
-                let status = answer.verdict.status;
-                ui.label(inked(ui, format!("{} {}", status.symbol(), row[1]), Ink::of_status(status)))
-                    .on_hover_text(answer.verdict.summary());
-                row[2..].iter().for_each(|cell| _ = ui.label(cell));
-                ui.end_row();
-            }
-        });
-    });
-}
+use crate::widgets::{card, choice, plot, split};
+use chipfit_model::internal::Chart;
+use chipfit_model::internal::chart::{self, MapColour, Plot, Scene};
+use eframe::egui::Ui;
 
 pub fn show(ui: &mut Ui, scope: &mut Scope) {
     let (state, all) = (scope.state, ui.available_rect_before_wrap());
@@ -52,7 +31,7 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
             })
         });
         if shows_devices {
-            return devices(ui, scope);
+            return devices::table(ui, scope);
         }
         charts::show(ui, scope, ui.available_size(), Chart::Map, |scope, width, height| match &state.map {
             None if is_mappable => Scene::empty(width, height, "Working it out…"),

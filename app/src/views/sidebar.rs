@@ -6,7 +6,7 @@ use crate::keys;
 use crate::state::Dialog;
 use crate::widgets::{entry, heading, inked, note, strong};
 use chipfit_model::internal::chart::Ink;
-use chipfit_model::internal::{Advice, Finding, Question, Status, StudiedRun, counted};
+use chipfit_model::internal::{Advice, Finding, Question, Status, StudiedRun};
 use eframe::egui::{Label, RichText, ScrollArea, Ui};
 
 /// More runs than this get a scroll area of their own, so that the findings stay in sight.
@@ -31,8 +31,10 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
         }
         heading(ui, "Runs");
         ScrollArea::vertical().id_salt("runs").max_height(RUNS_IN_SIGHT * 42.0).show(ui, |ui| {
-            for (id, studied) in answer.study.listed_runs().collect::<Vec<_>>().into_iter().rev() {
-                ui.push_id(id, |ui| run(ui, scope, studied, scope.analysis.anchor == Some(id)));
+            let runs: Vec<_> = answer.study.listed_runs().collect();
+            for (index, &(id, studied)) in runs.iter().enumerate().rev() {
+                let number = if runs.len() > 1 { format!("{}. ", index + 1) } else { String::new() };
+                ui.push_id(id, |ui| run(ui, scope, studied, &number, scope.analysis.anchor == Some(id)));
             }
         });
         if ui.link(RichText::new("Enter a result that you remember").small()).clicked() {
@@ -60,14 +62,14 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
     });
 }
 
-fn run(ui: &mut Ui, scope: &mut Scope, studied: &StudiedRun, is_anchor: bool) {
+fn run(ui: &mut Ui, scope: &mut Scope, studied: &StudiedRun, number: &str, is_anchor: bool) {
     let (run, status) = (&studied.run, Status::of(studied.run.outcome));
     let label = scope.answer.study.run_label(run);
     let its_point = Question { run: Some(studied.key.clone()), ..Question::default() };
     let response = entry(ui, &format!("Run {label}"), is_anchor, |ui| {
         ui.horizontal(|ui| {
             ui.label(strong(ui, status.symbol(), Ink::of_status(status)));
-            ui.add(Label::new(&label).truncate());
+            ui.add(Label::new(format!("{number}{label}")).wrap());
         });
         ui.horizontal(|ui| {
             ui.with_layout(eframe::egui::Layout::right_to_left(eframe::egui::Align::Center), |ui| {
@@ -83,7 +85,7 @@ fn run(ui: &mut Ui, scope: &mut Scope, studied: &StudiedRun, is_anchor: bool) {
                 }
                 let facts = format!(
                     "{}, {}{}",
-                    status.words(),
+                    if studied.has_result() { status.words() } else { run.forms[0] },
                     run.options_text(),
                     if run.spans.is_empty() { ", entered by hand" } else { "" }
                 );
@@ -110,12 +112,7 @@ fn finding(ui: &mut Ui, scope: &mut Scope, finding: &Finding) {
             Label::new(if finding.is_fatal { strong(ui, finding.title(), Ink::Text) } else { finding.title().into() })
                 .wrap(),
         );
-        let times = if finding.places.len() > 1 {
-            format!(", {}", counted(finding.places.len(), "time"))
-        } else {
-            String::new()
-        };
-        ui.label(inked(ui, format!("{kind}, {}{times}", finding.places[0].line), ink).small());
+        ui.label(inked(ui, format!("{kind}, {}", finding.whereabouts()), ink).small());
     });
     if response.on_hover_text(finding.known().map_or(finding.text.as_str(), |message| &message.meaning)).clicked() {
         scope.send(Command::ShowLine(finding.places[0]));
@@ -132,7 +129,7 @@ fn advice(ui: &mut Ui, scope: &mut Scope, advice: &Advice) {
         }
         note(ui, &advice.detail);
         if let Some(line) = &advice.paste {
-            let button = eframe::egui::Button::new(RichText::new(line).monospace()).small().truncate();
+            let button = eframe::egui::Button::new(RichText::new(line).monospace()).small().wrap();
             if ui.add(button).on_hover_text("Click to copy this line.").clicked() {
                 ui.ctx().copy_text(line.clone());
             }

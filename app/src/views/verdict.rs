@@ -26,7 +26,7 @@ fn speed(ui: &mut Ui, scope: &Scope, fps: Figure) {
             .map(|before| format!("baseline {}", before.show(Unit::Fps)));
         let plain = |value| Unit::Fps.show(value).replace(" FPS", "");
         let range = if fps.low < fps.high && scope.analysis.verdict.status.is_bad() {
-            "estimated, if it fitted".into()
+            "estimated, if it compiled".into()
         } else if fps.low < fps.high {
             format!("estimated, {} to {}", plain(fps.low), plain(fps.high))
         } else {

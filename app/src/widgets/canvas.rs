@@ -67,11 +67,12 @@ fn paint(ui: &Ui, origin: Pos2, scene: Scene) {
             Mark::Line { points, ink, width, is_dashed } => {
                 let (points, stroke): (Vec<Pos2>, _) =
                     (points.into_iter().map(place).collect(), Stroke::new(width, colour(ui, ink)));
-                match points[..] {
-                    [] | [_] => {}
-                    _ if is_dashed => painter.extend(Shape::dashed_line(&points, stroke, 5.0, 3.0)),
-                    [from, to] => _ = painter.line_segment([from, to], stroke),
-                    _ => _ = painter.line(points, stroke),
+                match is_dashed && points.len() > 1 {
+                    true => painter.extend(Shape::dashed_line(&points, stroke, 5.0, 3.0)),
+                    // egui joins a path's segments wrongly where one is shorter than a pixel.
+                    false => {
+                        painter.extend(points.windows(2).map(|pair| Shape::line_segment([pair[0], pair[1]], stroke)))
+                    }
                 }
             }
             Mark::Text { at, text, style } => {

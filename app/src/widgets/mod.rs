@@ -9,8 +9,8 @@ pub use plot::plot;
 use crate::theme::{self, GAP, RADIUS, colour};
 use chipfit_model::internal::chart::Ink;
 use eframe::egui::{
-    Align, Label, Layout, Rect, Response, RichText, Role, Sense, Stroke, StrokeKind, Ui, UiBuilder, WidgetInfo, pos2,
-    vec2,
+    Align, FontId, Label, Layout, Rect, Response, RichText, Role, Sense, Stroke, StrokeKind, Ui, UiBuilder, WidgetInfo,
+    pos2, vec2,
 };
 
 pub fn inked(ui: &Ui, text: impl Into<String>, ink: Ink) -> RichText {
@@ -23,6 +23,23 @@ pub fn strong(ui: &Ui, text: impl Into<String>, ink: Ink) -> RichText {
 
 pub fn note(ui: &mut Ui, text: impl Into<String>) -> Response {
     ui.add(Label::new(RichText::new(text).small().weak()).wrap())
+}
+
+/// A quiet aside on one line: as many of its sentences or items as fit, and all of it on hovering.
+pub fn remark(ui: &mut Ui, text: &str) {
+    let width = |part: &str| {
+        ui.painter().layout_no_wrap(part.into(), FontId::proportional(theme::SMALL), colour(ui, Ink::Muted)).size().x
+    };
+    let ends = text
+        .char_indices()
+        .rev()
+        .map(|(at, _)| at)
+        .filter(|&at| text[at..].starts_with(" · ") || text[..at].ends_with(". "));
+    let mut parts = std::iter::once(text.len()).chain(ends).map(|end| &text[..end]);
+    match parts.find(|part| width(part) <= ui.available_width()) {
+        Some(part) if part == text => _ = ui.label(RichText::new(text).small().weak()),
+        part => _ = ui.label(RichText::new(part.unwrap_or("…")).small().weak()).on_hover_text(text),
+    }
 }
 
 pub fn heading(ui: &mut Ui, text: &str) {
@@ -62,8 +79,8 @@ pub fn split<const N: usize>(rect: Rect, shares: [f32; N], is_across: bool) -> [
     })
 }
 
-/// A panel at a fixed place. The title's row also holds a remark, which is cut to fit and whole on hovering.
-pub fn card(ui: &mut Ui, rect: Rect, title: &str, remark: &str, body: impl FnOnce(&mut Ui)) {
+/// A panel at a fixed place.
+pub fn card(ui: &mut Ui, rect: Rect, title: &str, aside: &str, body: impl FnOnce(&mut Ui)) {
     ui.painter().rect(rect, RADIUS, colour(ui, Ink::Card), Stroke::new(1.0, colour(ui, Ink::Grid)), StrokeKind::Inside);
     let inner = rect.shrink2(vec2(1.5 * GAP, GAP));
     let mut ui = ui.new_child(UiBuilder::new().id_salt(title).max_rect(inner).layout(Layout::top_down(Align::Min)));
@@ -71,8 +88,8 @@ pub fn card(ui: &mut Ui, rect: Rect, title: &str, remark: &str, body: impl FnOnc
     if !title.is_empty() {
         ui.allocate_ui_with_layout(vec2(inner.width(), 17.0), Layout::left_to_right(Align::Center), |ui| {
             ui.add(Label::new(strong(ui, title, Ink::Text)).truncate());
-            if !remark.is_empty() && ui.available_width() > 40.0 {
-                ui.add(Label::new(RichText::new(remark).small().weak()).truncate());
+            if !aside.is_empty() {
+                remark(ui, aside);
             }
         });
     }

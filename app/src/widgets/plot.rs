@@ -47,13 +47,14 @@ pub fn plot(ui: &mut Ui, label: &str, plot: &Plot, cursor: Option<f64>) -> Optio
         ])
         .show(ui, |plot_ui| {
             for (series, &colour) in plot.series.iter().zip(&colours) {
-                let line = || Line::new(&series.name, series.points.clone()).color(colour).width(1.75);
+                let line = |points: &[[f64; 2]]| Line::new(&series.name, points.to_vec()).color(colour).width(1.75);
                 match series.style {
                     Style::Dots => {
                         plot_ui.points(Points::new(&series.name, series.points.clone()).color(colour).radius(2.5))
                     }
-                    Style::Solid => plot_ui.line(line()),
-                    Style::Dashed => plot_ui.line(line().style(LineStyle::dashed_dense())),
+                    // One segment at a time, as on the canvas.
+                    Style::Solid => series.points.windows(2).for_each(|pair| plot_ui.line(line(pair))),
+                    Style::Dashed => plot_ui.line(line(&series.points).style(LineStyle::dashed_dense())),
                 }
             }
             cursor.into_iter().for_each(|x| plot_ui.vline(VLine::new("This size", x).color(accent).width(1.0)));

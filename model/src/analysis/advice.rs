@@ -118,18 +118,6 @@ impl Adviser<'_> {
         self.setup.target?.vendor.line_for(change)
     }
 
-    fn ladder(&self) -> Vec<Size> {
-        self.analysis
-            .measured
-            .as_ref()
-            .zip(self.analysis.size)
-            .map_or(vec![], |(measured, size)| measured.network.model.ladder(size))
-    }
-
-    fn largest_good(&self, sizes: &[Size]) -> Option<Size> {
-        self.setup.last_before(sizes, |status, _, _| !status.is_good())
-    }
-
     fn with_option(&self, name: &str, value: &str) -> Question {
         let mut question = Question { run: None, ..self.question.clone() };
         question.options.insert(name.into(), value.into());
@@ -224,7 +212,7 @@ impl Adviser<'_> {
         else {
             return;
         };
-        let Some(largest) = self.largest_good(&self.ladder()) else { return };
+        let Some(largest) = self.setup.largest_good(&self.setup.ladder()) else { return };
         if self.setup.peer(Outcome::Failed, |run| !self.setup.is_explained(run) && run.error.is_some()).is_some() {
             let has_pass = self.setup.peer(Outcome::Compiled, |_| true).is_some();
             self.offer_size(
@@ -246,11 +234,11 @@ impl Adviser<'_> {
             legal.widths.iter().map(|&width| Size { width, ..size }).filter(|&size| model.takes(size)).collect();
         let is_useful = |other: &Size| 3.0 * other.pixels() > largest.pixels();
         self.offer_size(
-            self.largest_good(&shorter).filter(is_useful),
+            self.setup.largest_good(&shorter).filter(is_useful),
             "Keeps the width, with the largest height that is within limits.",
         );
         self.offer_size(
-            self.largest_good(&narrower).filter(is_useful),
+            self.setup.largest_good(&narrower).filter(is_useful),
             "Keeps the height, with the largest width that is within limits.",
         );
         self.tiles(size);
@@ -335,7 +323,7 @@ impl Adviser<'_> {
             self.analysis.size.is_some_and(|size| largest.width > size.width && largest.width <= 4 * size.width)
         };
         self.offer_size(
-            self.largest_good(&self.ladder()).filter(is_modest),
+            self.setup.largest_good(&self.setup.ladder()).filter(is_modest),
             "There is room: this is the largest size of this shape that is within limits.",
         );
         self.bisect();
@@ -362,10 +350,9 @@ impl Adviser<'_> {
         let Some(wanted) = self.question.target_fps.filter(|_| self.analysis.measured.is_some()) else { return };
         let too_slow =
             |measured: &_, resources: &_| self.setup.fps_at(measured, resources).is_none_or(|fps| fps.value < wanted);
-        match self
-            .setup
-            .last_before(&self.ladder(), |status, measured, resources| status.is_bad() || too_slow(measured, resources))
-        {
+        match self.setup.last_before(&self.setup.ladder(), |status, measured, resources| {
+            status.is_bad() || too_slow(measured, resources)
+        }) {
             Some(size) => {
                 self.list.retain(|advice| advice.tried.as_ref().is_none_or(|tried| tried.0 != self.question.at(size)));
                 self.offer(

@@ -186,9 +186,18 @@ impl Setup<'_> {
         sizes.get(passing.checked_sub(1)?).copied().filter(|_| passing < sizes.len())
     }
 
+    /// The legal sizes at this aspect ratio.
+    pub fn ladder(&self) -> Vec<Size> {
+        self.measured.as_ref().zip(self.size).map_or(vec![], |(measured, size)| measured.network.model.ladder(size))
+    }
+
+    pub fn largest_good(&self, sizes: &[Size]) -> Option<Size> {
+        self.last_before(sizes, |status, _, _| !status.is_good())
+    }
+
     /// The largest legal size at this aspect ratio before any limit is over.
     pub fn largest_size(&self) -> Option<Size> {
-        let ladder = self.measured.as_ref()?.network.model.ladder(self.size?);
+        let ladder = self.ladder();
         let largest = self.last_before(&ladder, |status, _, _| status == Status::Over)?;
         // Below a failure that no limit explains, nobody knows where the edge is.
         let is_unexplained = |run: &Run| run.cause() != Cause::Setup && !self.is_explained(run) && run.error.is_some();

@@ -6,7 +6,7 @@ use super::{Analysis, Study};
 use crate::error::Result;
 use crate::figure::Figure;
 use crate::layers::Measured;
-use crate::picture::{Resource, ResourceKind};
+use crate::picture::{Level, Resource, ResourceKind};
 use crate::project::Question;
 use crate::run::Outcome;
 use crate::units::{LayerId, Size};
@@ -14,6 +14,8 @@ use rayon::prelude::*;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 const STRIP_POINTS: usize = 120;
+/// Where no limit is near, the strip ends at about the width of a 4K or 12 MP camera.
+const CAMERA_WIDTH: u32 = 4096;
 
 /// Lets another thread watch long work and end it early.
 #[derive(Debug, Default)]
@@ -84,6 +86,8 @@ pub struct Cell {
     pub status: Status,
     pub percent: Option<f64>,
     pub limit: Option<&'static ResourceKind>,
+    /// That limit accounts for the status, which otherwise comes from a real run.
+    pub is_limited: bool,
     pub layer: Option<LayerId>,
     pub fps: Option<f64>,
 }
@@ -155,7 +159,11 @@ impl Setup<'_> {
             .unwrap_or(1);
         let crossing =
             self.last_before(ladder, |status, _, _| status == Status::Over).filter(|size| size.width <= 6 * widest);
-        (crossing.map_or(widest * 2, |size| size.width * 5 / 4)).max(widest * 5 / 4)
+        let here = self.measured.clone().and_then(|mut scratch| self.status_at(through, &mut scratch));
+        let has_room = here.is_some_and(|(status, _)| !status.is_bad());
+        crossing
+            .map_or(if has_room { (6 * widest).min(CAMERA_WIDTH) } else { 2 * widest }, |size| size.width * 5 / 4)
+            .max(widest * 5 / 4)
     }
 }
 
@@ -173,7 +181,7 @@ impl Study {
         let Some(measured) = &setup.measured else { return Ok(Strip::default()) };
         let mut ladder = measured.network.model.ladder(through);
         let reach = setup.reach(&ladder, through);
-        ladder.retain(|size| (reach / 16..=reach).contains(&size.width) || *size == through);
+        ladder.retain(|size| ((reach / 16).min(through.width / 4)..=reach).contains(&size.width) || *size == through);
         let exceeds = |resource: &&Resource| resource.is_hard() && resource.percent() > Some(100.0);
         let before = setup.last_before(&ladder, |_, _, resources| resources.iter().any(|resource| exceeds(&resource)));
         let first_over = ladder.iter().copied().find(|&size| before.is_none_or(|before| size > before));
@@ -228,6 +236,7 @@ impl Study {
                 status: row.status,
                 percent: tightest.and_then(Resource::percent),
                 limit: tightest.map(|it| it.kind),
+                is_limited: tightest.is_some_and(|it| it.level() >= Level::Near),
                 layer: tightest.and_then(|it| it.layer),
                 fps: row.fps.map(|fps| fps.value),
             }

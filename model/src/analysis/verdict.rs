@@ -134,10 +134,13 @@ impl Facts<'_> {
             });
         let size = match self.largest_size {
             _ if !resource.kind.follows_size => Some("A smaller input will not help.".to_owned()),
-            Some(size) => Some(format!(
-                "{size} is the largest {} before a limit is exceeded.",
-                if size.width == size.height { "square" } else { "size of this shape" }
-            )),
+            Some(size) => Some(match self.setup.largest_good(&self.setup.ladder()).filter(|&safe| safe < size) {
+                Some(safe) => format!("Up to {safe} is within limits, and from there to {size} at risk."),
+                None if size.width == size.height => {
+                    format!("{size} is the largest square before a limit is exceeded.")
+                }
+                None => format!("{size} is the largest size of this shape before a limit is exceeded."),
+            }),
             None => self
                 .setup
                 .measured
@@ -252,9 +255,9 @@ impl Facts<'_> {
             verdict.detail = self.way_out(resource);
         } else if let Some(error) = &run.error {
             verdict.headline = format!(
-                "{}: {}",
+                "{}: {}.",
                 message.map_or("The compiler stopped", |message| &message.title),
-                quoted(&error.text)
+                quoted(message.map_or(&error.text, |message| message.clause_in(&error.text)))
             );
             let layer = match (verdict.nodes.first(), run.cause()) {
                 (Some(node), _) => Some(format!("The layer is {node}.")),
@@ -352,7 +355,10 @@ impl Facts<'_> {
                         "These files describe a build, but not how it ended.",
                         "Add the compile log, or the ONNX model.",
                     ),
-                    (Some(_), None) => ("No device is chosen.", "Name one (--device), or add a log that does."),
+                    (Some(_), None) => (
+                        "No device is chosen.",
+                        "Choose one (--device on the command line), or add a log that names it.",
+                    ),
                     (Some(_), Some(_)) => (
                         "No known limit is reached by the layers whose shapes are known.",
                         "Some shapes are unknown; the notices name the node. End nodes before it give a full answer.",

@@ -5,7 +5,7 @@ use super::{Ink, NEEDS_DEVICE};
 use crate::analysis::Analysis;
 use crate::figure::{Figure, Origin};
 use crate::picture::{Block, Gauge, Level};
-use crate::units::Unit;
+use crate::units::{Unit, counted};
 
 const GAP: f32 = 4.0;
 
@@ -24,9 +24,18 @@ fn meter(scene: &mut Scene, track: Area, percent: Option<Figure>, ink: Ink) {
     }
 }
 
+/// Whether `gauges` finds room for their names.
+fn shows_names(area: Area, block: &Block) -> bool {
+    let row = area.height / block.gauges.len().max(1) as f32;
+    (row >= 21.0 && area.width >= 64.0) || (row >= 11.0 && area.width >= 120.0)
+}
+
 /// As much as there is room for: side by side with names, stacked with names, or bare bars.
 fn gauges(scene: &mut Scene, area: Area, block: &Block, ink_of: impl Fn(&Gauge) -> Ink) {
     let (count, small) = (block.gauges.len().max(1) as f32, Type::small(Ink::Muted));
+    if let Some(layers) = block.layers.as_ref().filter(|_| block.gauges.iter().all(|gauge| gauge.percent.is_none())) {
+        return scene.text(area.middle(), small.fit(&counted(layers.len(), "layer"), area.width), small.centre());
+    }
     let (row, column) = ((area.height / count).min(34.0), area.width / count);
     for (index, gauge) in block.gauges.iter().enumerate() {
         let (at, ink, value) = (index as f32, ink_of(gauge), Type::small(Ink::Text).right());
@@ -40,7 +49,7 @@ fn gauges(scene: &mut Scene, area: Area, block: &Block, ink_of: impl Fn(&Gauge) 
             scene.text([cell.right(), cell.y + 6.0], percent(gauge), value);
             Area::new(cell.x, cell.y + 14.0, cell.width, (row - 17.0).min(9.0))
         } else if row >= 11.0 && area.width >= 84.0 {
-            let name = if area.width >= 120.0 {
+            let name = if shows_names(area, block) {
                 block.gauges.iter().map(|gauge| small.width(gauge.label)).fold(0.0, f32::max) + 4.0
             } else {
                 0.0
@@ -128,7 +137,9 @@ fn by_context(scene: &mut Scene, rows: &[(String, Vec<Block>)], focus: Option<us
             gauges(scene, area.inset(pad.max(3.0), pad, pad.max(3.0), pad), block, |_| Ink::Series(row));
         }
     }
-    key(scene, [0.0, grid.y + cell_height * rows.len() as f32 + 8.0], &rows[0].1[0], focus);
+    if rows[0].1[0].gauges.iter().any(|gauge| gauge.percent.is_some()) {
+        key(scene, [0.0, grid.y + cell_height * rows.len() as f32 + 8.0], &rows[0].1[0], focus);
+    }
 }
 
 /// Names the bars, for where they have no room for names of their own.
@@ -143,16 +154,12 @@ fn key(scene: &mut Scene, at: [f32; 2], block: &Block, focus: Option<usize>) {
 
 /// Chips or cores as packages with pins. One that is needed but not there is only an outline.
 fn packages(scene: &mut Scene, blocks: &[Block], focus: Option<usize>) {
-    let needs_key = blocks.len() > 4 && scene.area.width < 640.0 || scene.area.height < 150.0;
-    let area = scene.area.inset(1.0, 1.0, 1.0, if needs_key { 14.0 } else { 1.0 });
-    if needs_key {
-        key(scene, [GAP, area.bottom() + 7.0], &blocks[0], focus);
-    }
+    let area = scene.area.inset(1.0, 1.0, 1.0, 14.0);
     let cell = |columns: usize| {
         ((area.width / columns as f32).min(260.0), (area.height / blocks.len().div_ceil(columns) as f32).min(200.0))
     };
     let worth = |columns: &usize| (cell(*columns).0.min(1.35 * cell(*columns).1) * 100.0) as i64;
-    let columns = (1..=blocks.len()).max_by_key(worth).unwrap_or(1);
+    let columns = (1..=blocks.len()).rev().max_by_key(worth).unwrap_or(1);
     let (cell_width, cell_height) = cell(columns);
     for (index, block) in blocks.iter().enumerate() {
         let (x, y) = (area.x + cell_width * (index % columns) as f32, area.y + cell_height * (index / columns) as f32);
@@ -175,6 +182,9 @@ fn packages(scene: &mut Scene, blocks: &[Block], focus: Option<usize>) {
         let title = Type::small(if block.is_missing { Ink::Over } else { Ink::Text }).bold();
         scene.text([body.x + 6.0, body.y + 10.0], title.fit(&block.label, body.width - 8.0), title);
         let inside = body.inset(6.0, 19.0, 6.0, 4.0);
+        if index == 0 && (focus.is_some() || !shows_names(inside, block)) {
+            key(scene, [GAP, area.bottom() + 7.0], block, focus);
+        }
         let ink_of = |gauge: &Gauge| match gauge.level {
             Level::Over => Ink::Over,
             Level::Near => Ink::Near,

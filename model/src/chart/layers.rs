@@ -176,7 +176,7 @@ impl<'a> LayerChart<'a> {
             .map(|&id| (id, Ink::Accent))
             .chain(analysis.verdict.layers.iter().map(|&id| (id, blame)));
         for (id, ink, column) in emphasis.take(600).filter_map(|(id, ink)| Some((id, ink, single(id)?))) {
-            scene.tint(column, ink, if self.selected.contains(&id) { 0.18 } else { 0.0 }, 0.0);
+            scene.tint(column, ink, if self.selected.contains(&id) { 0.18 } else { 0.1 }, 0.0);
             analysis
                 .metric(id, metric)
                 .into_iter()
@@ -192,6 +192,7 @@ impl<'a> LayerChart<'a> {
                 1.5,
                 false,
             );
+            scene.reserve(Area::new(plot.x, plot.y_at(share(value)) - 1.0, plot.width, 2.0));
         }
         let tallest =
             solid.iter().filter_map(|column| column.1).max_by(|a, b| a.1.value.total_cmp(&b.1.value)).map(|own| own.0);
@@ -204,15 +205,21 @@ impl<'a> LayerChart<'a> {
         if let Some((id, ink, column, figure)) =
             named.and_then(|(id, ink)| Some((id, ink, single(id)?, analysis.metric(id, metric)?)))
         {
-            let (x, y) =
-                (column.middle()[0].max(plot.x + 110.0), (plot.y_at(share(figure.value)) - 11.0).max(plot.y + 9.0));
             let text = format!(
                 "{}{}  {}",
                 if figure.value > top { "▲ " } else { "" },
                 Type::body(ink).fit(&measured.network.describe(id), 260.0),
                 figure.show(unit)
             );
-            scene.label(&[[x, y], [x, y + 18.0], [x, y + 36.0]], &text, Type::body(ink).bold().centre());
+            let style = Type::body(ink).bold().centre();
+            let half = style.width(&text) / 2.0 + 3.0;
+            let x = column.middle()[0].max(plot.x + half);
+            let beneath =
+                solid.iter().filter(|other| (other.0.middle()[0] - x).abs() < half).filter_map(|other| other.1);
+            let highest = beneath.map(|other| other.1.value).fold(figure.value, f64::max);
+            let y = (plot.y_at(share(highest)) - 11.0).max(plot.y + 9.0);
+            let places = [0.0, -9.0, -18.0, 9.0, 18.0, 36.0].map(|shift| [x, (y + shift).max(plot.y + 9.0)]);
+            scene.label(&places, &text, style);
         }
         if let Some((value, label)) = line {
             let y = plot.y_at(share(value));
@@ -241,11 +248,13 @@ impl<'a> LayerChart<'a> {
                 (format!("{}{name}, {}", origin.mark(), origin.word()), Ink::Bar, Some(origin == Origin::Estimated))
             })
             .collect();
-        entries.extend(
-            largest_whole.map(|bytes| {
-                (format!("Whole map, computed, up to {}", Unit::Bytes.show(bytes)), Ink::Grid, Some(false))
-            }),
-        );
+        entries.extend(largest_whole.map(|bytes| {
+            (
+                format!("Whole map, computed: up to {}, not held at once", Unit::Bytes.show(bytes)),
+                Ink::Grid,
+                Some(false),
+            )
+        }));
         entries.extend(self.baseline.map(|_| ("Baseline".into(), Ink::Muted, None)));
         let (mut x, style) = (LEFT, Type::small(Ink::Muted));
         for (text, ink, hatching) in entries {

@@ -4,6 +4,7 @@ use super::scene::{Area, Scene, Subject, Type};
 use super::{Ink, NEEDS_DEVICE};
 use crate::analysis::Analysis;
 use crate::figure::Origin;
+use crate::units::Unit;
 
 /// The bars reach this far past the limit.
 const SCALE: f64 = 1.4;
@@ -25,6 +26,8 @@ pub fn limits(analysis: &Analysis, baseline: Option<&Analysis>, width: f32, heig
         let (resource, area) = (&analysis.resources[index], Area::new(0.0, row as f32 * row_height, width, row_height));
         let (ink, figures, state) = (Ink::of_resource(resource), resource.text(), resource.state());
         let (plain, strong) = (Type::body(Ink::Text), Type::small(ink).bold());
+        let share = resource.share().filter(|_| plain.width(resource.kind.label) + plain.width(&figures) + 6.0 > width);
+        let figures = share.map_or(figures, |share| share.show(Unit::Percent));
         scene.text([width, area.y + 7.0], &figures, plain.right());
         scene.text([0.0, area.y + 7.0], plain.fit(resource.kind.label, width - plain.width(&figures) - 6.0), plain);
         let state_width = analysis.resources.iter().map(|other| strong.width(other.state())).fold(0.0, f32::max);

@@ -66,7 +66,14 @@ pub fn map(map: &SizeMap, analysis: &Analysis, colour: MapColour, width: f32, he
         (MapColour::Headroom, _) => (Ink::of_status(cell.status), if cell.status.is_bad() { 0.24 } else { 0.45 }),
     };
     let (xs, ys, columns) = (edges(&map.widths), edges(&map.heights), map.widths.len());
-    let is_bad = |index: usize| map.cells.get(index).copied().flatten().map(|cell| cell.status.is_bad());
+    // Where nothing is surely over, the frontier is where the risk begins.
+    let has_bad = map.cells.iter().flatten().any(|cell| cell.status.is_bad());
+    let (alarm, by_run) =
+        if has_bad { (Ink::Over, "Beyond a run that failed") } else { (Ink::Near, "Near a run that failed") };
+    let is_beyond = |index: usize| {
+        let status = map.cells.get(index).copied().flatten()?.status;
+        Some(if has_bad { status.is_bad() } else { status == Status::AtRisk })
+    };
     let mut frontier = Vec::new();
     for (index, cell) in map.cells.iter().enumerate().filter_map(|(index, cell)| Some((index, cell.as_ref()?))) {
         let (column, row) = (index % columns, index / columns);
@@ -80,11 +87,13 @@ pub fn map(map: &SizeMap, analysis: &Analysis, colour: MapColour, width: f32, he
             (column > 0, index.wrapping_sub(1), [[left, top], [left, bottom]]),
             (row > 0, index.wrapping_sub(columns), [[left, bottom], [right, bottom]]),
         ] {
-            frontier
-                .extend((is_there && cell.status.is_bad() && is_bad(before) == Some(false)).then_some((edge, cell)));
+            frontier.extend(
+                (is_there && is_beyond(index) == Some(true) && is_beyond(before) == Some(false))
+                    .then_some((edge, cell)),
+            );
         }
     }
-    frontier.iter().for_each(|(edge, _)| scene.line(*edge, Ink::Over, 2.0, false));
+    frontier.iter().for_each(|(edge, _)| scene.line(*edge, alarm, 2.0, false));
 
     let point = |size: Size| {
         Some([plot.x_at(f64::from(size.width) / right), plot.y_at(f64::from(size.height) / top)])
@@ -126,8 +135,8 @@ pub fn map(map: &SizeMap, analysis: &Analysis, colour: MapColour, width: f32, he
             .zip(analysis.measured.as_ref())
             .map(|(id, measured)| format!(": {}", measured.network.describe(id)));
         cell.limit
-            .filter(|_| cell.percent > Some(100.0))
-            .map_or("Beyond a run that failed".into(), |kind| format!("{}{}", kind.label, layer.unwrap_or_default()))
+            .filter(|_| cell.is_limited)
+            .map_or(by_run.into(), |kind| format!("{}{}", kind.label, layer.unwrap_or_default()))
     };
     let mut named = Vec::new();
     for (edge, cell) in frontier.iter().rev().skip(frontier.len() / 8).step_by(4) {
@@ -135,11 +144,18 @@ pub fn map(map: &SizeMap, analysis: &Analysis, colour: MapColour, width: f32, he
         if named.len() < 3 && !named.contains(&text) {
             scene.label(
                 &[[x + 8.0, y - 4.0], [x + 8.0, y - 22.0], [x + 8.0, y + 16.0]],
-                &Type::small(Ink::Over).fit(&text, 280.0),
-                Type::small(Ink::Over).bold(),
+                &Type::small(alarm).fit(&text, 280.0),
+                Type::small(alarm).bold(),
             );
             named.push(text);
         }
+    }
+    if map.cells.iter().flatten().all(|cell| cell.status.is_good()) {
+        scene.label(
+            &[[plot.x + 8.0, plot.y + 14.0]],
+            "No known limit is reached on this map",
+            Type::small(Ink::Within).bold(),
+        );
     }
     let key = match colour {
         MapColour::Fps if slowest <= fastest => vec![

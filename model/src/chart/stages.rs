@@ -50,7 +50,9 @@ pub fn timeline(
         );
     }
     let before = baseline.map(|baseline| frame_millis(&baseline.picture.schedule)).filter(|&millis| millis > 0.0);
-    let (top, is_wide) = (frame.max(span.unwrap_or(0.0)).max(before.unwrap_or(0.0)), width > WIDE);
+    let top = frame.max(span.unwrap_or(0.0)).max(before.unwrap_or(0.0));
+    let is_wide =
+        width > WIDE && schedule.stages.iter().any(|stage| stage.bottleneck.is_some() || stage.traffic.is_some());
     let (plain, muted) = (Type::small(Ink::Text), Type::small(Ink::Muted));
     let left =
         schedule.stages.iter().map(|stage| plain.bold().width(&stage.name)).fold(muted.width("Switching"), f32::max)

@@ -76,8 +76,7 @@ pub fn strip(strip: &Strip, analysis: &Analysis, baseline: Option<Size>, width: 
         let inside =
             curve.points.iter().position(|point| point.1 > TOP_PERCENT).map_or(curve.points.len(), |first| first + 1);
         let points: Vec<_> = curve.points[..inside].iter().map(|point| [x(point.0), y(point.1)]).collect();
-        let named =
-            points.last().map(|&last| (last, curve.kind.label, if ink == Ink::Faint { Ink::Muted } else { ink }));
+        let named = points.last().map(|&last| (last, curve.kind, if ink == Ink::Faint { Ink::Muted } else { ink }));
         if inside < curve.points.len() { &mut exits } else { &mut ends }.extend(named.filter(|_| inside > 1));
         let is_logged = analysis
             .resources
@@ -87,9 +86,9 @@ pub fn strip(strip: &Strip, analysis: &Analysis, baseline: Option<Size>, width: 
     }
     ends.sort_by(|a, b| b.0[1].total_cmp(&a.0[1]));
     let mut lowest = plot.bottom() + 12.0;
-    for ([_, end], label, ink) in ends {
+    for ([_, end], kind, ink) in ends {
         lowest = end.min(lowest - 12.0);
-        scene.text([plot.right() + 6.0, lowest], if lowest > 5.0 { label } else { "" }, Type::small(ink));
+        scene.text([plot.right() + 6.0, lowest], if lowest > 5.0 { kind.label } else { "" }, Type::small(ink));
     }
 
     if let Some(size) = analysis.size {
@@ -102,12 +101,13 @@ pub fn strip(strip: &Strip, analysis: &Analysis, baseline: Option<Size>, width: 
         [[at + 6.0, y], [at - room - 12.0, y], [at + 6.0, y - 17.0], [at - room - 12.0, y - 17.0]]
     };
     if let Some((size, kind)) = strip.crossing {
+        let is_sharp = strip.rows.iter().any(|row| row.size == size && row.status.is_bad());
         let is_everywhere = strip.rows.first().is_some_and(|row| row.size == size);
         let (at, style) = (x(size.width.into()), Type::small(Ink::Over).bold());
         let text = if is_everywhere {
             format!("{}: over at every size", kind.label)
         } else {
-            format!("{} crosses its limit at {size}", kind.label)
+            format!("{} crosses its limit at {}{size}", kind.label, if is_sharp { "" } else { "about " })
         };
         scene.dot([at, y(100.0)], if is_everywhere { 0.0 } else { 4.0 }, Ink::Over);
         let places = beside(at, y(100.0) - 10.0, style.width(&text));
@@ -120,8 +120,9 @@ pub fn strip(strip: &Strip, analysis: &Analysis, baseline: Option<Size>, width: 
         scene.dot([at, plot.bottom() - 10.0], 3.5, style.ink);
         scene.label(&beside(at, plot.bottom() - 10.0, style.width(&text)), &text, style);
     }
-    scene.label(&[[0.0, 8.0]], "Percent of each limit, by input width", Type::small(Ink::Text).bold());
-    for ([at, _], label, ink) in exits {
+    scene.label(&[[0.0, 8.0], [width, 8.0]], "Percent of each limit, by input width", Type::small(Ink::Text).bold());
+    for ([at, _], kind, ink) in exits {
+        let label = &kind.overflow.map_or(kind.label.into(), |harmless| format!("{}: {harmless}", kind.label));
         let (style, y) = (Type::small(ink), plot.y + 6.0);
         scene.label(&[[at + 8.0, y], [at - style.width(label) - 40.0, y], [at + 8.0, 8.0]], label, style);
     }

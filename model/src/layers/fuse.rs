@@ -113,6 +113,7 @@ impl Fuser<'_> {
             has_smooth_activation: false,
             attention: None,
             needs_whole_frame: false,
+            module_length: 0,
             weights: vec![],
             macs: Some(vec![]),
         });
@@ -178,6 +179,7 @@ impl Fuser<'_> {
             taps: kernel.iter().product(),
             attention: None,
             needs_whole_frame: needs_whole_frame(self.model, node, kind),
+            module_length: 0,
             weights: members().filter(learns).flat_map(Node::reads).filter(is_weight).collect(),
             macs: macs(self.model, node, kind),
             nodes,

@@ -74,16 +74,30 @@ pub struct Layer {
     pub attention: Option<usize>,
     /// No output row is ready before the last input row has arrived.
     needs_whole_frame: bool,
+    module_length: usize,
     weights: Vec<TensorId>,
     /// Dimensions whose product is the number of multiply-accumulates; empty for none, `None` for unknown.
     macs: Option<Vec<Dim>>,
 }
 
 impl Layer {
-    /// The first part of the name's path, by which the table folds.
+    /// The start of the name's path, by which the table folds.
     pub fn module(&self) -> &str {
-        let start = self.name.len() - self.name.trim_start_matches('/').len();
-        self.name[start..].find('/').map_or("", |end| &self.name[..start + end])
+        &self.name[..self.module_length]
+    }
+}
+
+/// A module is the first part of the path that not all layers share, since many exports sit inside one wrapper.
+fn find_modules(layers: &mut [Layer]) {
+    let paths = layers.iter().filter_map(|layer| layer.name.get(..=layer.name.rfind('/').filter(|&end| end > 0)?));
+    let shared = paths.reduce(|shared, path| {
+        let mut starts = shared.rmatch_indices('/').map(|(end, _)| &shared[..=end]);
+        starts.find(|start| path.starts_with(start)).unwrap_or("")
+    });
+    let shared = shared.unwrap_or("").to_owned();
+    for layer in layers {
+        let start = if layer.name.starts_with(&shared) { shared.len() } else { 0 };
+        layer.module_length = layer.name[start..].find('/').map_or(0, |end| start + end);
     }
 }
 
@@ -105,6 +119,7 @@ impl Network {
     pub fn new(model: Arc<Model>, cut: &Cut) -> Result<Network> {
         let (kept, cut) = cut.apply(&model)?;
         let fuse::Fused { mut layers, edges, layer_of } = fuse::fuse(&model, &kept);
+        find_modules(&mut layers);
         let attention = attention::find(&model, &mut layers, &edges);
         let works_on_data = |id: &NodeId| model.graph.node(*id).writes().any(|tensor| model.plan.is_data(tensor));
         let host_nodes = model.graph.node_ids().filter(|id| !kept[id.0]).filter(works_on_data).count();

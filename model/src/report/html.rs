@@ -4,7 +4,7 @@ use super::svg::{self, colour, escape};
 use super::{CHART_WIDTH, Chart, Report, Table};
 use crate::analysis::Strip;
 use crate::chart::Ink;
-use crate::units::{Unit, counted};
+use crate::units::Unit;
 
 const STYLE: &str = include_str!("../../../assets/report.css");
 const LISTED_LAYERS: usize = 15;
@@ -80,10 +80,9 @@ impl Page<'_> {
             self.chart(Chart::Strip, "Dashed curves are estimates. Above the red line a limit is exceeded.")
         };
         format!(
-            r#"<header style="--status:{}"><p class="subject">{} · {}</p><h1><span>{} {}</span>{}</h1><p>{}</p></header>{picture}{}"#,
+            r#"<header style="--status:{}"><p class="subject">{}</p><h1><span>{} {}</span>{}</h1><p>{}</p></header>{picture}{}"#,
             colour(Ink::of_status(verdict.status)),
-            escape(report.study.project.title()),
-            escape(&report.analysis.label()),
+            escape(&report.subject()),
             verdict.status.symbol(),
             verdict.status.words(),
             self.say(&verdict.headline),
@@ -102,7 +101,7 @@ impl Page<'_> {
             let meaning = finding
                 .known()
                 .map_or(String::new(), |message| format!("{} Source: {}.", message.explanation(), message.source));
-            let source = format!("{}, {}; {}", file.name, place.line, counted(finding.places.len(), "time"));
+            let source = format!("{}, {}", file.name, finding.whereabouts());
             format!(
                 "<article><h3>{kind}: {}</h3><p>{}</p><pre>{}</pre><small>{}</small></article>",
                 escape(finding.title()),
@@ -151,7 +150,7 @@ pub fn write(report: &Report) -> String {
         .resources
         .iter()
         .filter(|resource| resource.needed.is_some() && !resource.is_logged())
-        .map(|resource| format!("{} is worked out as {}.", resource.kind.label, resource.kind.method));
+        .map(|resource| format!("{}: estimated as {}.", resource.kind.label, resource.kind.method));
     let key = "Figures are logged (by the compiler), computed (exact, from the model) or estimated (marked ≈ and hatched). An estimate is no promise that a model compiles.".to_owned();
     let baseline = report.baseline.iter().map(|baseline| format!("Outlines show the baseline: {}.", baseline.label()));
     let sections = [

@@ -41,9 +41,8 @@ pub fn write(report: &Report) -> String {
         }
     };
     let mut page = format!(
-        "## {}: {}\n\n**{}.** {}\n",
-        plain(report.study.project.title()),
-        plain(&analysis.label()),
+        "## {}\n\n**{}.** {}\n",
+        plain(&report.subject()),
         verdict.status.words().to_uppercase(),
         say(&verdict.summary())
     );

@@ -135,6 +135,12 @@ impl<'a> Report<'a> {
         self.run().map_or(&[], |run| &run.findings)
     }
 
+    fn subject(&self) -> String {
+        let project = &self.study.project;
+        let sample = if project.is_sample() { " (a sample, written by the chipfit authors)" } else { "" };
+        format!("{}: {}{sample}", project.title(), self.analysis.label())
+    }
+
     /// Text from a log, fit to share.
     fn shared(&self, text: &str) -> String {
         if self.keeps_paths {
@@ -208,10 +214,10 @@ impl<'a> Report<'a> {
         let (verdict, strip) = (&self.analysis.verdict, self.strip());
         let headline =
             format!("{} {}: {}", verdict.status.symbol(), verdict.status.words().to_uppercase(), verdict.headline);
-        let subject = format!("{} · {}", self.study.project.title(), self.analysis.label());
+
         let mut scenes = vec![
             line(&headline, Type { size: 15.0, ..Type::body(Ink::of_status(verdict.status)).bold() }),
-            line(&subject, Type::body(Ink::Muted)),
+            line(&self.subject(), Type::body(Ink::Muted)),
         ];
         for &chart in if chart == Chart::Overview {
             &[Chart::Layers, Chart::Limits, Chart::Stages, Chart::Chips, Chart::Strip][..]

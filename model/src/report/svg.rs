@@ -57,7 +57,9 @@ fn marks(scene: &Scene) -> String {
                     area.x, area.y, area.width, area.height
                 );
                 let hatch = if *is_hatched { format!(r#"{shape} fill="url(#hatch)"/>"#) } else { String::new() };
-                write!(svg, r#"{shape} fill="{}" opacity="{opacity:.2}"/>{hatch}"#, colour(*ink))
+                // Smoothed edges would leave seams between a map's cells.
+                let edges = if *radius == 0.0 { r#" shape-rendering="crispEdges""# } else { "" };
+                write!(svg, r#"{shape} fill="{}" opacity="{opacity:.2}"{edges}/>{hatch}"#, colour(*ink))
             }
             Mark::Line { points, ink, width, is_dashed } => {
                 let points: Vec<String> = points.iter().map(|[x, y]| format!("{x:.1},{y:.1}")).collect();

@@ -1,6 +1,6 @@
 //! Tables of plain text, built once and written as aligned text, CSV, Markdown or HTML.
 
-use crate::analysis::{Analysis, Metric, Row, tightest};
+use crate::analysis::{Analysis, Metric, Row, Status, tightest};
 use crate::figure::Figure;
 use crate::picture::Resource;
 use crate::study::Study;
@@ -16,6 +16,10 @@ const UNKNOWN: &str = "unknown";
 
 fn shown(figure: Option<Figure>, unit: Unit) -> String {
     figure.map_or(UNKNOWN.into(), |figure| figure.show(unit))
+}
+
+fn speed(fps: Option<Figure>, status: Status) -> String {
+    shown(fps, Unit::Fps) + if fps.is_some() && status.is_bad() { ", if it compiled" } else { "" }
 }
 
 /// For spreadsheets: a bare number, and nothing where it is unknown.
@@ -40,7 +44,7 @@ impl Table {
     pub fn resources(analysis: &Analysis) -> Table {
         let row = |resource: &Resource| {
             let (unit, percent) =
-                (resource.kind.unit, resource.percent().map_or(String::new(), |percent| Unit::Percent.show(percent)));
+                (resource.kind.unit, resource.share().map_or(String::new(), |share| share.show(Unit::Percent)));
             vec![
                 resource.kind.label.into(),
                 resource.needed.map_or(UNKNOWN.into(), |needed| needed.explain(unit)),
@@ -95,7 +99,7 @@ impl Table {
             vec![
                 name,
                 analysis.verdict.status.words().into(),
-                shown(analysis.picture.fps, Unit::Fps),
+                speed(analysis.picture.fps, analysis.verdict.status),
                 fullest(&analysis.resources),
                 largest,
             ]
@@ -141,7 +145,7 @@ impl Table {
 
     pub fn sizes(rows: &[Row]) -> Table {
         let row = |row: &Row| {
-            vec![row.size.to_string(), row.status.words().into(), shown(row.fps, Unit::Fps), fullest(&row.resources)]
+            vec![row.size.to_string(), row.status.words().into(), speed(row.fps, row.status), fullest(&row.resources)]
         };
         Table::of(&["Size", "Status", "Speed", "Nearest limit"], rows.iter().map(row))
     }

@@ -1,14 +1,14 @@
 //! `chipfit check` for a person.
 
 use super::{Report, Table};
-use crate::units::{Unit, counted};
+use crate::units::Unit;
 
 /// Everything after the status word, which the caller may colour.
 pub fn check(report: &Report) -> String {
     let (analysis, verdict) = (&report.analysis, &report.analysis.verdict);
     let mut text = format!("{}\n", verdict.headline);
     text.extend((!verdict.detail.is_empty()).then(|| format!("{}\n", verdict.detail)));
-    text += &format!("\n{}: {}\n", report.study.project.title(), analysis.label());
+    text += &format!("\n{}\n", report.subject());
     text.extend(analysis.totals().map(|totals| format!("  {totals}\n")));
     text.extend(analysis.picture.fps.map(|fps| format!("  Whole model: {}\n", fps.explain(Unit::Fps))));
     text.extend(
@@ -27,11 +27,10 @@ pub fn check(report: &Report) -> String {
             String::new()
         };
         format!(
-            "  {kind}: {} ({}, {}, {})\n{quote}",
+            "  {kind}: {} ({}, {})\n{quote}",
             finding.title(),
             report.study.project.source(place.source).file.name,
-            place.line,
-            counted(finding.places.len(), "time")
+            finding.whereabouts()
         )
     });
     section("Findings", findings.collect());

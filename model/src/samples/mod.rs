@@ -34,7 +34,7 @@ pub static SAMPLES: [Sample; 3] = [
         id: "mx3",
         device: "MemryX MX3",
         title: "YOLO11l asks for more chips",
-        story: "It is short of A-cores, not of memory, so no smaller input will help. Five chips would do, and eight are sold.",
+        story: "It is short of A-cores, so no smaller input will help. It takes at least five chips, and the next size sold is eight.",
         model: (Yolo::V11l, Size::new(640, 640), 80, "yolo11l"),
         log: include_str!("../../../assets/samples/mx3.log"),
         log_size: Some(Size::new(640, 640)),

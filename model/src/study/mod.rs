@@ -160,7 +160,7 @@ impl Study {
 
     /// "1504x1504 on Axelera Metis".
     pub fn run_label(&self, run: &Run) -> String {
-        let size = run.size().map_or("Size not stated".into(), |size| size.to_string());
+        let size = run.size().map(String::from).or(run.name.clone()).unwrap_or("Size not stated".into());
         match self.device_of(run).filter(|_| run.device.is_some()) {
             Some(device) => format!("{size} on {}", device.label(run.chips().unwrap_or(device.chips.default))),
             None => format!("{size}, device not stated"),
