@@ -200,7 +200,7 @@ impl Catalog {
             all.graph = all.graph.or(reading.graph);
         }
         if all.runs.is_empty() {
-            let is_broken_json = text.json.is_none() && text.body().trim_start().starts_with('{');
+            let is_broken_json = text.json.is_none() && text.json_source().is_some();
             let what = if is_broken_json {
                 "this JSON is cut off or malformed, so it cannot be read as a compile log or device profile"
             } else {

@@ -51,9 +51,13 @@ fn patches(b: &mut Builder, height: i64, width: i64, stride: i64) -> Wired {
     b.node("Conv", "patch", &inputs, vec![("strides", ints(&[stride; 2]))])
 }
 
-fn attend(b: &mut Builder, tokens: Wired) -> Wired {
+fn attend(b: &mut Builder, tokens: Wired, learned_positions: Option<i64>) -> Wired {
     let keys = b.transpose("keys", tokens, &[0, 2, 1]);
-    let scores = b.node("MatMul", "scores", &[tokens, keys], vec![]);
+    let mut scores = b.node("MatMul", "scores", &[tokens, keys], vec![]);
+    if let Some(count) = learned_positions {
+        let bias = b.weights("relative positions", &[1, count, count]);
+        scores = b.node("Add", "biased", &[scores, bias], vec![]);
+    }
     let shares = b.node("Softmax", "shares", &[scores], vec![("axis", Attribute::Int(-1))]);
     let mixed = b.node("MatMul", "mixed", &[shares, tokens], vec![]);
     dense(b, "project", mixed, (16, 16))
@@ -67,7 +71,7 @@ fn windowed(b: &mut Builder, height: i64, width: i64) {
     let y = reshape(b, "cut", y, &[1, down, 7, across, 7, 16]);
     let y = b.transpose("gather", y, &[0, 1, 3, 2, 4, 5]);
     let y = reshape(b, "windows", y, &[down * across, 49, 16]);
-    let y = attend(b, y);
+    let y = attend(b, y, Some(49));
     let y = reshape(b, "grid", y, &[1, down, across, 7, 7, 16]);
     let y = b.transpose("scatter", y, &[0, 1, 3, 2, 4, 5]);
     let y = reshape(b, "map", y, &[1, 7 * down, 7 * across, 16]);
@@ -79,7 +83,7 @@ fn areas(b: &mut Builder, height: i64, width: i64) {
     let y = reshape(b, "flat", x, &[1, 16, tokens]);
     let y = b.transpose("tokens", y, &[0, 2, 1]);
     let y = reshape(b, "areas", y, &[4, tokens / 4, 16]);
-    let y = attend(b, y);
+    let y = attend(b, y, None);
     let y = reshape(b, "map", y, &[1, height / 16, width / 16, 16]);
     let y = b.transpose("first", y, &[0, 3, 1, 2]);
     b.node("Add", "sum", &[x, y], vec![]);
@@ -91,7 +95,7 @@ fn transformer(b: &mut Builder, height: i64, width: i64) {
     let parts = [b.weights("class", &[1, 1, 16]), b.transpose("tokens", x, &[0, 2, 1])];
     let inputs = [b.concat("all", &parts, 1), b.weights("positions", &[1, tokens + 1, 16])];
     let x = b.node("Add", "placed", &inputs, vec![]);
-    let x = attend(b, x);
+    let x = attend(b, x, None);
     let x = b.with_lists("Slice", "without class", x, &[&[1], &[tokens + 1], &[1]]);
     reshape(b, "map", x, &[1, height / 16, width / 16, 16]);
 }

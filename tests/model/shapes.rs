@@ -63,6 +63,12 @@ fn every_family_resizes_to_its_other_export_and_back() {
 }
 
 #[test]
+fn a_map_of_one_window_becomes_several() {
+    let [one, several] = ["28", "56x84"].map(|at| Model::new(family("windowed attention").export(size(at))).unwrap());
+    assert_eq!(shapes(&one, Some(size("56x84"))), shapes(&several, None));
+}
+
+#[test]
 fn detectors_resize_to_their_other_export() {
     // At 640 with 80 classes, 80 is both a count of channels and a grid's side.
     let pairs = size_pairs(32, 4).into_iter().chain([[size("640"), size("1504x1088")], [size("32"), size("96x64")]]);

@@ -128,3 +128,26 @@ fn limits_on_lines_and_archives_are_stated() {
     std::fs::File::options().write(true).open(&path).unwrap().set_len(513 << 20).unwrap();
     assert_refused(Loaded::open(&path), &["limit of 512 MiB"]);
 }
+
+#[test]
+fn pasted_json_and_yaml_read_as_the_files_do() {
+    let profile = include_str!("../../assets/devices/metis.json");
+    let pools = r#"{"memory_pools": [{"memory": "l2", "size": 100}]}"#;
+    for (before, after) in [("```json\n", "\n```\n"), ("// From the lab's card\n", "")] {
+        assert_eq!(project(&[format!("{before}{profile}{after}").as_bytes()]).profiles.len(), 1);
+        assert_eq!(runs(format!("{before}{pools}{after}").as_bytes()), runs(pools.as_bytes()));
+    }
+    assert_eq!(check(&[b"models:\n\tnet:\n\t\tinput_tensor_shape: [1, 3, 480, 640]\n"])["size"], "640x480");
+    let unsure = pools.replace("100}", r#"100}, {"memory": "l2", "size": null}"#);
+    assert_holds(&runs(unsure.as_bytes()), json!({"/0/resources/0/needed": null}));
+}
+
+#[test]
+fn text_that_only_mentions_a_vendor_is_no_log() {
+    assert_refused(
+        try_project(&[b"weight_url: https://media.axelera.ai/net.onnx\nSee voyager-sdk.\n"]),
+        &["not a compile log"],
+    );
+    let traceback = b"Traceback (most recent call last):\n  File \"/opt/axelera/top.py\", line 1\nValueError: odd\n";
+    assert_holds(&runs(traceback), json!({"/0/vendor": "axelera", "/0/error": "ValueError: odd"}));
+}

@@ -189,12 +189,10 @@ fn read(mut source: impl Read + Seek, length: u64, name: &str, path: Option<&Pat
 
 fn text_item(bytes: &[u8], file: FileInfo) -> Result<Item> {
     let text = Text::decode(bytes)?;
-    let is_profile = text.body().trim_start().starts_with('{')
-        && ["\"chipfit_device\"", "\"facts\""].iter().any(|key| text.body().contains(key));
-    Ok(if is_profile {
-        Item::Profile(file, Device::parse(text.body())?)
-    } else {
-        Item::Text(TextFile { file, text: Arc::new(text) })
+    let is_profile = |json: &String| ["\"chipfit_device\"", "\"facts\""].iter().any(|key| json.contains(key));
+    Ok(match text.json_source().filter(is_profile) {
+        Some(json) => Item::Profile(file, Device::parse(&json)?),
+        None => Item::Text(TextFile { file, text: Arc::new(text) }),
     })
 }
 

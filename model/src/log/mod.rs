@@ -61,9 +61,19 @@ impl Text {
                 MAX_LINE_BYTES >> 20
             );
         }
-        let may_be_json = body.trim_start().starts_with('{') && body.len() <= MAX_JSON_BYTES;
-        let json = may_be_json.then(|| serde_json::from_str(&body).ok()).flatten();
-        Ok(Text { has_decimal_commas: DECIMAL_COMMA.is_match(&body), body, starts, json })
+        let mut text = Text { has_decimal_commas: DECIMAL_COMMA.is_match(&body), body, starts, json: None };
+        text.json = text.json_source().and_then(|source| serde_json::from_str(&source).ok());
+        Ok(text)
+    }
+
+    /// The text as a JSON parser wants it, if it is meant as an object: a code fence around it and lines of
+    /// comment are blanked, so that an error's line number still holds.
+    pub fn json_source(&self) -> Option<String> {
+        let is_wrapping = |line: &str| line.starts_with("```") || line.starts_with("//");
+        let (_, first) = self.lines().find(|(_, line)| !is_wrapping(line))?;
+        let lines =
+            self.body.split_inclusive('\n').map(|line| if is_wrapping(line.trim_start()) { "\n" } else { line });
+        (first.starts_with('{') && self.body.len() <= MAX_JSON_BYTES).then(|| lines.collect())
     }
 
     pub fn body(&self) -> &str {

@@ -83,7 +83,9 @@ fn regroup(
             // Factors that are 1 only at the exported size go to the last of a run of such axes.
             let units = queue.iter().take_while(|&&dim| r.dims.base(dim) == 1).count();
             let later = lengths[axis + 1..].iter().take_while(|&&length| length == 1).count();
-            if later > 0 || !are_halves(r, queue.front(), queue.get(1)) {
+            // After a count of windows comes the other count, although a window's side follows it too.
+            let follows_count = axis > 0 && lengths[axis - 1] == 1 && shape.last() != Some(&Dim::ONE);
+            if later > 0 || follows_count || !are_halves(r, queue.front(), queue.get(1)) {
                 taken.extend(queue.drain(..units.saturating_sub(later)));
             }
         }
