@@ -17,7 +17,8 @@ impl Family {
     }
 }
 
-pub const FAMILIES: [Family; 12] = [
+pub const FAMILIES: [Family; 13] = [
+    Family { name: "interpolated positions", step: 14, build: interpolated_positions },
     Family { name: "windowed attention", step: 28, build: windowed },
     Family { name: "area attention", step: 32, build: areas },
     Family { name: "vision transformer", step: 16, build: transformer },
@@ -70,7 +71,10 @@ fn windowed(b: &mut Builder, height: i64, width: i64) {
     let y = b.node("LayerNormalization", "norm", &inputs, vec![("axis", Attribute::Int(-1))]);
     let y = reshape(b, "cut", y, &[1, down, 7, across, 7, 16]);
     let y = b.transpose("gather", y, &[0, 1, 3, 2, 4, 5]);
-    let y = reshape(b, "windows", y, &[down * across, 49, 16]);
+    // A simplifier flattens all tokens for a dense layer.
+    let y = reshape(b, "tokens", y, &[-1, 16]);
+    let y = dense(b, "embed", y, (16, 16));
+    let y = reshape(b, "windows", y, &[down * across, -1, 16]);
     let y = attend(b, y, Some(49));
     let y = reshape(b, "grid", y, &[1, down, across, 7, 7, 16]);
     let y = b.transpose("scatter", y, &[0, 1, 3, 2, 4, 5]);
@@ -100,6 +104,18 @@ fn transformer(b: &mut Builder, height: i64, width: i64) {
     reshape(b, "map", x, &[1, height / 16, width / 16, 16]);
 }
 
+fn interpolated_positions(b: &mut Builder, height: i64, width: i64) {
+    let x = patches(b, height, width, 14);
+    let learned = b.weights("positions", &[1, 16, 37, 37]);
+    let inputs = [learned, b.absent(), b.absent(), b.ints(&[1, 16, height / 14, width / 14])];
+    let positions = b.node("Resize", "stretched", &inputs, vec![]);
+    let lists = [("features", x), ("places", positions)].map(|(name, map)| {
+        let parts = [b.weights(&format!("class {name}"), &[1, 16, 1]), reshape(b, name, map, &[1, 16, -1])];
+        b.concat(&format!("all {name}"), &parts, 2)
+    });
+    b.node("Add", "placed", &lists, vec![]);
+}
+
 fn query_decoder(b: &mut Builder, height: i64, width: i64) {
     let fine = patches(b, height, width, 8);
     let coarse = b.conv("down", fine, (16, 16), 3, 2, 1);
@@ -108,8 +124,11 @@ fn query_decoder(b: &mut Builder, height: i64, width: i64) {
     let memory = b.concat("memory", &levels, 2);
     let scores = b.node("ReduceMax", "best", &[memory], vec![("axes", ints(&[1])), ("keepdims", Attribute::Int(0))]);
     let k = b.ints(&[10]);
-    let top = b.named("TopK", "top", &["top values", "top indices"], &[scores, k], vec![])[0];
-    let points = dense(b, "points", top, (10, 80));
+    let top = b.named("TopK", "top", &["top values", "top indices"], &[scores, k], vec![]);
+    let table = b.weights("anchors", &[counts[0] + counts[1], 4]);
+    let table = b.node("Identity", "table", &[table], vec![]);
+    b.node("Gather", "references", &[table, top[1]], vec![]);
+    let points = dense(b, "points", top[0], (10, 80));
     let points = reshape(b, "positions", points, &[1, 10, 4, 2]);
     let second = b.split("levels", memory, 2, &counts)[1];
     let map = reshape(b, "map", second, &[1, 16, height / 16, width / 16]);

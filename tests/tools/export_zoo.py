@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Check chipfit's what-if shapes against real re-exports, on model families that the unit tests only imitate.
 
-    pip install torch torchvision timm onnx onnxruntime onnxscript onnxslim
+    pip install torch torchvision timm onnx onnxruntime onnxscript onnxslim ultralytics transformers
     python3 tests/tools/export_zoo.py export FOLDER           # slow: exports each model at two sizes
     python3 tests/tools/export_zoo.py compare FOLDER CHIPFIT  # resizes the first export, compares with the second
 
@@ -66,6 +66,32 @@ def recipes() -> dict[str, Recipe]:
     def plain(name: str, **options: Any) -> Callable[[int, int], Any]:
         return lambda w, h: timm.create_model(name, **options)
 
+    def detector(name: str) -> Callable[[int, int], Any]:
+        def build(w: int, h: int) -> Any:
+            import ultralytics
+
+            model = (ultralytics.RTDETR if "detr" in name else ultralytics.YOLO)(f"{name}.yaml").model.eval().fuse()
+            for module in model.modules():
+                if hasattr(module, "export"):
+                    module.export, module.format = True, "onnx"
+            model(torch.zeros(1, 3, h, w))  # the exporter's dry run, which bakes the anchors
+            return model
+
+        return build
+
+    def from_config(name: str, config: str, output: str, **options: Any) -> Callable[[int, int], Any]:
+        class Plain(nn.Module):
+            def __init__(self) -> None:
+                import transformers
+
+                super().__init__()
+                self.net = getattr(transformers, name)(getattr(transformers, config)(**options))
+
+            def forward(self, image: Tensor) -> Tensor:
+                return self.net(image)[output]
+
+        return lambda w, h: Plain()
+
     square = (224, 224)
     return {
         "area_attention": (lambda w, h: AreaAttention(), (640, 640), (416, 1024)),
@@ -83,6 +109,13 @@ def recipes() -> dict[str, Recipe]:
         "pvt": (plain("pvt_v2_b0"), square, (320, 256)),
         "efficientvit": (plain("efficientvit_b0"), square, (320, 256)),
         "edgenext": (plain("edgenext_xx_small"), (256, 256), (384, 320)),
+        "yolo12": (detector("yolo12n"), (640, 640), (416, 736)),
+        "yolov5": (detector("yolov5n"), (640, 640), (416, 736)),
+        "yolo11_obb": (detector("yolo11n-obb"), (640, 640), (416, 736)),
+        "rtdetr": (detector("rtdetr-l"), (640, 640), (416, 736)),
+        "segformer": (from_config("SegformerForSemanticSegmentation", "SegformerConfig", "logits"), (512, 512), (384, 256)),
+        "depth_anything": (from_config("DepthAnythingForDepthEstimation", "DepthAnythingConfig", "predicted_depth"),
+                           (252, 252), (392, 294)),
         "hrnet": (plain("hrnet_w18_small"), square, (320, 256)),
     }
 
@@ -133,12 +166,13 @@ def compare(folder: Path, chipfit: str) -> bool:
         truths = json.loads(path.read_text())
         names = [list(truth) for truth in truths.values()]
         for index, (size, truth) in enumerate(truths.items()):
-            if index == 0 and names[0] != names[1]:
-                print(f"{path.stem} {size}: skipped, the two exports name their tensors differently")
-                continue
             done = subprocess.run([chipfit, "tensors", str(path.with_suffix(".onnx")), "--size", size],
                                   capture_output=True, text=True, check=False)
             ours = dict(line.split("\t") for line in done.stdout.splitlines())
+            if index == 0 and names[0] != names[1]:
+                # The two exports name their tensors differently, so a shape counts as right if the other has it.
+                truth = {name: ours.get(name, "?") if ours.get(name) in truth.values() else "any of the other export's"
+                         for name in names[1]}
             unknown = [name for name in truth if ours.get(name, "?") == "?"]
             wrong = [name for name in truth if ours.get(name, "?") not in ("?", truth[name])]
             first = f"; {wrong[0]} is {ours[wrong[0]]}, not {truth[wrong[0]]}" if wrong else ""

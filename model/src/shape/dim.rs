@@ -214,7 +214,10 @@ impl Dims {
         };
         let mut joined: Vec<Dim> = Vec::with_capacity(factors.len());
         for &factor in factors {
-            match joined.last().and_then(|&last| whole(last, factor, true).or(whole(factor, last, false))) {
+            // After two counts of windows, the first side that follows is the first count's.
+            let is_taken = matches!(joined[..], [.., earlier, _] if whole(earlier, factor, true).is_some());
+            let last = joined.last().filter(|_| !is_taken);
+            match last.and_then(|&last| whole(last, factor, true).or(whole(factor, last, false))) {
                 Some(whole) => {
                     joined.pop();
                     joined.extend(self.factors(&[whole]));

@@ -67,6 +67,8 @@ pub struct Resolver<'a> {
     /// The input declares a dynamic height or width, so constants in the graph hold at every size.
     pub is_dynamic: bool,
     pub at: NodeId,
+    /// The latest axis that follows the size and that a TopK chose from.
+    pub ranked: Option<Dim>,
     flipped: &'a BTreeSet<NodeId>,
     feeds_learned: &'a [bool],
     known_conditions: HashSet<Condition>,
@@ -93,6 +95,7 @@ impl<'a> Resolver<'a> {
             assumptions: BTreeMap::new(),
             is_dynamic: sides.is_some_and(|sides| sides.contains(&None)),
             at: NodeId(0),
+            ranked: None,
             flipped,
             feeds_learned,
             known_conditions: HashSet::new(),

@@ -3,7 +3,7 @@
 use super::{BAD_ATTRIBUTE, BAD_RANK, Outputs, arithmetic::combine, axis_index, one};
 use crate::shape::dim::Dim;
 use crate::shape::fact::{Fact, Role, Value};
-use crate::shape::resolve::{Condition, Resolver};
+use crate::shape::resolve::{Baked, Condition, Resolver, Rule};
 
 pub fn reduce(r: &mut Resolver) -> Outputs {
     let (node, shape) = (r.node(), r.shape(0)?);
@@ -31,6 +31,9 @@ pub fn top_k(r: &mut Resolver) -> Outputs {
         Some(k) => r.dims.constant(k),
         None => *r.lengths(1)?.first().ok_or(BAD_ATTRIBUTE)?,
     };
+    if r.dims.fixed(shape[axis]).is_none() {
+        r.ranked = Some(shape[axis]);
+    }
     // A baked k that equals the whole axis is a sort.
     if r.is_dynamic || r.dims.base(k) != r.dims.base(shape[axis]) {
         r.require(Condition::AtLeast(shape[axis], k));
@@ -39,9 +42,27 @@ pub fn top_k(r: &mut Resolver) -> Outputs {
     Ok(vec![Fact::of(shape); 2])
 }
 
+/// A table in which a TopK's winners are looked up, such as a query decoder's anchors, has a row for each candidate.
+fn follow_ranking(r: &mut Resolver, axis: usize, length: Dim) -> Rule<()> {
+    let is_table = r.fact(0)?.role == Role::Constant && r.fact(1)?.role == Role::Data;
+    if let Some(ranked) = r.ranked.filter(|&ranked| is_table && r.dims.fixed(length) == Some(r.dims.base(ranked))) {
+        r.resize_constant((0, axis), ranked, Some(Baked::Generated));
+    }
+    Ok(())
+}
+
+pub fn gather_elements(r: &mut Resolver) -> Outputs {
+    if let Ok(data) = r.shape(0) {
+        let axis = r.axis(0, data.len())?;
+        follow_ranking(r, axis, data[axis])?;
+    }
+    one(r.shape(1)?)
+}
+
 pub fn gather(r: &mut Resolver) -> Outputs {
     let (data, indices) = (r.shape(0)?, r.shape(1)?);
     let axis = r.axis(0, data.len())?;
+    follow_ranking(r, axis, data[axis])?;
     let length = r.dims.base(data[axis]);
     let values = r.known_values(0).zip(r.known_values(1)).and_then(|(values, indices)| {
         let index = |value: &Value| if let Value::Int(dim) = value { r.dims.fixed(*dim) } else { None };

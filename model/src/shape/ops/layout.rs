@@ -79,7 +79,8 @@ pub fn concat(r: &mut Resolver) -> Outputs {
     }
     // A baked list joined to one that follows the size is fixed if short, like a class token, and unknown if long.
     let is_long_constant = |(&input, own): (&usize, &Vec<Dim>)| {
-        r.fact(input).is_ok_and(|fact| fact.role == Role::Constant) && r.dims.base(own[joined]) > MAX_VALUES
+        r.fact(input).is_ok_and(|fact| fact.role == Role::Constant)
+            && r.dims.fixed(own[joined]).is_some_and(|length| length > MAX_VALUES)
     };
     let base_only =
         !r.is_dynamic && r.dims.fixed(shape[joined]).is_none() && inputs.iter().zip(&shapes).any(is_long_constant);

@@ -181,7 +181,7 @@ pub fn apply(r: &mut Resolver) -> Outputs {
         op if op.starts_with("Reduce") => index::reduce(r),
         "TopK" => index::top_k(r),
         "Gather" => index::gather(r),
-        "GatherElements" => one(r.shape(1)?),
+        "GatherElements" => index::gather_elements(r),
         "GatherND" => index::gather_nd(r),
         "OneHot" => index::one_hot(r),
         "Reshape" => regroup::reshape(r),

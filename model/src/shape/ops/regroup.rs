@@ -186,7 +186,5 @@ fn single_window(r: &mut Resolver, input: &[Dim], shape: &mut [Dim]) {
             false => divide(r, side, 1, !count_is_outer),
         };
     }
-    if r.is_flipped() {
-        r.assume("is taken to split an axis into pieces of a fixed length");
-    }
+    r.assume(if r.is_flipped() { "is taken to split an axis into pieces of a fixed length" } else { "is taken to keep its map as one window" });
 }
