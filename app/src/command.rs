@@ -5,6 +5,7 @@ use crate::log_rows::LogRows;
 use crate::state::{Answer, Outlook, Purpose, View};
 use chipfit_model::internal::*;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 /// Work on files, done in order and off the window's thread.
 pub enum Task {
@@ -59,12 +60,12 @@ pub enum Done {
     Loaded(Box<Loading>),
     Written {
         path: PathBuf,
-        settings: Option<Settings>,
+        settings: Option<Box<Settings>>,
     },
     CopiedText(String),
     CopiedPicture(Raster),
     /// With the count of the project's changes that it was worked out for.
-    Answered(u64, Result<Answer>),
+    Answered(u64, Result<Arc<Answer>>),
     Outlook(Outlook),
     Strip(Strip),
     Map(SizeMap),

@@ -76,7 +76,7 @@ impl Device {
                     self.vendor,
                     needed.join(", ")
                 );
-            } else if !(1e-6..1e15).contains(&figure.value) && !(figure.value == 0.0 && name.ends_with("crossings")) {
+            } else if !(if name.ends_with("crossings") { 0.0 } else { 1e-6 }..1e15).contains(&figure.value) {
                 bail!("'{name}' of device '{id}' is {}; it must be a positive number.", figure.value);
             } else if figure.source.trim().is_empty() {
                 bail!("'{name}' of device '{id}' has no source. Say where the figure comes from.");

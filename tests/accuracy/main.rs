@@ -84,7 +84,7 @@ const LAYER_LOGS: [(&str, &str); 3] = [
 ];
 
 fn outcomes(reference: &Reference) -> Result<()> {
-    let mut observed: Vec<(String, &str, Option<&str>, Option<u32>, bool)> =
+    let mut observed: Vec<(String, _, _, _, _)> =
         MX3.iter().map(|&(model, size, chips, fits)| (model.into(), "mx3", Some(size), Some(chips), fits)).collect();
     observed.extend(OTHERS.iter().map(|&(model, device, size, fits)| (model.into(), device, Some(size), None, fits)));
     // A model with a published speed has compiled.

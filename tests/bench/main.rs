@@ -1,6 +1,6 @@
 //! Measures every speed and memory target, and exits with 1 if one is missed. docs/performance.md has the method.
 //!
-//!     cargo bench --workspace --bench speed
+//!     cargo bench --workspace --bench speed [-- PART...]
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -12,6 +12,8 @@ use common::*;
 use std::hint::black_box;
 use std::process::ExitCode;
 use std::time::Instant;
+
+type Part = fn(&mut Results);
 
 #[derive(Default)]
 pub struct Results {
@@ -57,7 +59,12 @@ pub fn real_or(path: &str, own: impl FnOnce() -> Vec<u8>) -> Vec<u8> {
     })
 }
 
-fn grids(results: &mut Results, study: &Study) {
+pub fn detector() -> Study {
+    study(&[&real_or("models/yolo11n.onnx", || yolo(Yolo::V11n, "640"))])
+}
+
+fn grids(results: &mut Results) {
+    let study = detector();
     for device in ["metis", "mx3", "hailo8l"] {
         let grid = || study.size_map(&on(device, "640"), size("4096"), 128, false, &Progress::default()).unwrap();
         assert_eq!(grid().cells.iter().flatten().count(), 128 * 128);
@@ -89,12 +96,17 @@ fn main() -> ExitCode {
         return exit;
     }
     let mut results = Results::default();
-    let detector = study(&[&real_or("models/yolo11n.onnx", || yolo(Yolo::V11n, "640"))]);
-    processes::against_onnx_tool(&mut results, &detector);
-    grids(&mut results, &detector);
-    processes::memory(&mut results);
-    growth(&mut results);
-    logs(&mut results);
-    frames::measure(&mut results);
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let parts: [(&str, Part); 6] = [
+        ("shapes", processes::against_onnx_tool),
+        ("grids", grids),
+        ("memory", processes::memory),
+        ("nodes", growth),
+        ("logs", logs),
+        ("frames", frames::measure),
+    ];
+    for (_, measure) in parts.into_iter().filter(|part| wanted.is_empty() || wanted.iter().any(|name| name == part.0)) {
+        measure(&mut results);
+    }
     ExitCode::from(u8::from(results.misses > 0))
 }

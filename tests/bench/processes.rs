@@ -1,7 +1,7 @@
 //! What takes another process to measure: onnx-tool, the whole command, and peak memory.
 
 use crate::common::*;
-use crate::{Results, seconds};
+use crate::{Results, detector, seconds};
 use chipfit_model::internal::*;
 use std::io::{Seek, SeekFrom, Write};
 use std::process::{Command, ExitCode};
@@ -14,8 +14,8 @@ fn output(command: &mut Command) -> Option<String> {
     String::from_utf8(output.stdout).ok()
 }
 
-pub fn against_onnx_tool(results: &mut Results, detector: &Study) {
-    let mut measured = detector.analyse(&Question::default()).unwrap().measured.unwrap();
+pub fn against_onnx_tool(results: &mut Results) {
+    let mut measured = detector().analyse(&Question::default()).unwrap().measured.unwrap();
     let sizes: Vec<Size> = (10..42).map(|step| Size::new(32 * step, 640)).collect();
     let ours = seconds(200, || sizes.iter().for_each(|&size| assert!(measured.resize(size)))) / sizes.len() as f64;
     println!("one more size of YOLO11n: {:.1} us", ours * 1e6);

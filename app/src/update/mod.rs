@@ -60,7 +60,7 @@ impl App {
     fn finish(&mut self, done: Done) {
         match done {
             Done::Loaded(loading) => self.loaded(*loading),
-            Done::Written { path, settings } => self.written(path, settings),
+            Done::Written { path, settings } => self.written(path, settings.map(|settings| *settings)),
             Done::CopiedText(text) => {
                 self.context.copy_text(text);
                 self.tell("Copied as Markdown, without folders, user or host names.", false);

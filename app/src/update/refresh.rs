@@ -105,7 +105,7 @@ impl App {
             let counterparts = baseline.as_ref().map_or(vec![], |baseline| analysis.counterparts(baseline));
             // The size fields need these, and must not work them out while drawing.
             study.project.model().map(|model| model.legal_sizes());
-            Ok(Answer { study, analysis, baseline, counterparts })
+            Ok(Arc::new(Answer { study, analysis, baseline, counterparts }))
         };
         self.jobs.start(Lane::Answer, move |_| Done::Answered(generation, work()).into());
     }
@@ -145,7 +145,7 @@ impl App {
         }
     }
 
-    pub(super) fn answered(&mut self, generation: u64, answer: Result<Answer>) {
+    pub(super) fn answered(&mut self, generation: u64, answer: Result<Arc<Answer>>) {
         if generation != self.requested.generation {
             return;
         }
@@ -176,7 +176,7 @@ impl App {
         state.held.millis = hold(state.held.millis, frame, state.is_dragging);
         self.requested.study = Some((generation, answer.study.clone()));
         self.requested.serial += 1;
-        state.answer = Some(Arc::new(answer));
+        state.answer = Some(answer);
     }
 
     /// Goes back to the last question that had an answer, and if that was the one, to no question at all.

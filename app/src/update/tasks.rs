@@ -61,7 +61,7 @@ pub fn run(task: Task, project: Project) -> Result<Done> {
         }
         Task::Write(path, Format::Project, _) => {
             write_atomically(&path, &project.to_bytes()?)?;
-            return Ok(Done::Written { path, settings: Some(project.settings) });
+            return Ok(Done::Written { path, settings: Some(Box::new(project.settings)) });
         }
         Task::Write(path, format, chart) => {
             return report(&|report| {

@@ -73,7 +73,7 @@ impl Plot {
             Series { name: "Best so far".into(), ink: Ink::Within, style: Style::Solid, points: best },
             Series { name: format!("Valid ({})", valid.len()), ink: Ink::Within, style: Style::Dots, points: valid },
         ];
-        let mut reasons: Vec<(String, Vec<(f64, Option<f64>)>)> = Vec::new();
+        let mut reasons: Vec<(String, Vec<_>)> = Vec::new();
         for (x, candidate, name) in placed.iter().filter_map(|(x, candidate)| Some((*x, candidate, reason(candidate)?)))
         {
             let name = if reasons.len() < MAX_REASONS || reasons.iter().any(|known| known.0 == name) {

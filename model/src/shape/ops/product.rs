@@ -36,7 +36,7 @@ pub fn einsum(r: &mut Resolver) -> Outputs {
     let equation = r.node().text("equation").ok_or(BAD_ATTRIBUTE)?.replace(' ', "").replace("...", ".");
     let (operands, result) = equation.split_once("->").map_or((&*equation, None), |(left, right)| (left, Some(right)));
     // An axis is a letter, or a dot with its distance from the end of the ellipsis, counted downwards.
-    let mut axes: BTreeMap<(char, isize), Vec<(usize, usize, Dim)>> = BTreeMap::new();
+    let mut axes: BTreeMap<(char, isize), Vec<_>> = BTreeMap::new();
     for (input, letters) in operands.split(',').enumerate() {
         let shape = r.shape(input)?;
         let hidden = shape.len() as isize + 1 - letters.chars().count() as isize;

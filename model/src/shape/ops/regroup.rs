@@ -186,5 +186,9 @@ fn single_window(r: &mut Resolver, input: &[Dim], shape: &mut [Dim]) {
             false => divide(r, side, 1, !count_is_outer),
         };
     }
-    r.assume(if r.is_flipped() { "is taken to split an axis into pieces of a fixed length" } else { "is taken to keep its map as one window" });
+    r.assume(if r.is_flipped() {
+        "is taken to split an axis into pieces of a fixed length"
+    } else {
+        "is taken to keep its map as one window"
+    });
 }
