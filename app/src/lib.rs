@@ -20,6 +20,10 @@ pub use app::App;
 pub use command::{Command, Task};
 pub use state::{State, Tab};
 
+// A large graph is hundreds of thousands of small allocations, on which the system's allocator slows down.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 pub fn main() -> std::process::ExitCode {
     launch::attach_console();
     cli::main()

@@ -7,6 +7,7 @@ use crate::picture::ResourceKind;
 use crate::run::{Finding, Place, Run};
 use crate::units::{DeviceId, LineId, ResourceId, SourceId, VendorId, counted};
 use crate::vendor::{self, Reading, Vendor};
+use rayon::prelude::*;
 use regex::Regex;
 use serde::Deserialize;
 use std::sync::{Arc, LazyLock};
@@ -195,7 +196,11 @@ impl Catalog {
     /// Lets every vendor read the text, since one script's output may hold several compilers'.
     pub fn read(&self, text: &Text, source: SourceId) -> Result<Reading> {
         let mut all = Reading::default();
-        for reading in self.vendors.iter().filter_map(|vendor| vendor.read(text, source, &self.devices)) {
+        let (readings, hits): (Vec<Reading>, Vec<(LineId, &str)>) = rayon::join(
+            || self.vendors.par_iter().filter_map(|vendor| vendor.read(text, source, &self.devices)).collect(),
+            || NEEDLES.find_iter(text.body()).map(|hit| (text.line_at(hit.start()), hit.as_str())).collect(),
+        );
+        for reading in readings {
             all.runs.extend(reading.runs);
             all.graph = all.graph.or(reading.graph);
         }
@@ -209,8 +214,7 @@ impl Catalog {
             bail!("{what}. Look for these files:\n  {}", self.files_wanted().join("\n  "));
         }
         all.runs.sort_by_key(|run| run.spans.first().map(|span| span.0));
-        let hits: Vec<(LineId, &str)> =
-            NEEDLES.find_iter(text.body()).map(|hit| (text.line_at(hit.start()), hit.as_str())).collect();
+
         all.runs.iter_mut().for_each(|run| run.findings = findings(run, text, &hits));
         Ok(all)
     }

@@ -72,23 +72,30 @@ fn grids(results: &mut Results) {
     }
 }
 
+/// The seconds for `large`, and how many times those for `small` that is. They take turns, so that both meet the
+/// same load on the machine.
+fn scaling<T>(small: &[u8], large: &[u8], work: impl Fn(&[u8]) -> T) -> (f64, f64) {
+    let round = |_| (seconds(5, || work(small)), seconds(1, || work(large)));
+    let rounds: Vec<_> = (0..9).map(round).collect();
+    (
+        median(rounds.iter().map(|round| round.1).collect()),
+        median(rounds.iter().map(|round| round.1 / round.0).collect()),
+    )
+}
+
 fn growth(results: &mut Results) {
-    let [small, large] = [1000, 10_000].map(|blocks| {
-        let bytes = encode(&deep(blocks));
-        seconds(9, || study(&[&bytes]).analyse(&on("metis", "256")).unwrap())
-    });
-    println!("open and analyse 5,000 nodes: {:.0} ms; 50,000: {:.0} ms", small * 1e3, large * 1e3);
-    results.at_most("Ten times the nodes", large / small, "times", 12.0);
+    let analyse = |bytes: &[u8]| study(&[bytes]).analyse(&on("metis", "256")).unwrap();
+    let (time, ratio) = scaling(&encode(&deep(1000)), &encode(&deep(10_000)), analyse);
+    println!("open and analyse 50,000 nodes: {:.0} ms", time * 1e3);
+    results.at_most("Ten times the nodes", ratio, "times", 12.0);
 }
 
 fn logs(results: &mut Results) {
     let log = real_or("logs/hailo/h8l_yolov8n_640_max_2ctx.core.log", || CORE_LOG.repeat(200).into());
-    let [small, large] = [5, 50].map(|copies| {
-        let bytes = log.repeat(copies);
-        (bytes.len() as f64 / 1e6, seconds(7, || study(&[&bytes])))
-    });
-    results.at_least(&format!("Core log of {:.0} MB, from bytes to runs", large.0), large.0 / large.1, "MB/s", 100.0);
-    results.at_most("Ten times the log", large.1 / small.1, "times", 12.0);
+    let (time, ratio) = scaling(&log.repeat(5), &log.repeat(50), |bytes| study(&[bytes]));
+    let megabytes = 50.0 * log.len() as f64 / 1e6;
+    results.at_least(&format!("Core log of {megabytes:.0} MB, from bytes to runs"), megabytes / time, "MB/s", 100.0);
+    results.at_most("Ten times the log", ratio, "times", 12.0);
 }
 
 fn main() -> ExitCode {

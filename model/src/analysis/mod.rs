@@ -24,7 +24,7 @@ use crate::project::{Project, Question};
 use crate::run::{Options, Outcome};
 use crate::study::Study;
 use crate::units::{NodeId, RunId, Size, Unit, counted};
-use setup::Setup;
+use setup::{Setup, Target};
 
 #[derive(Clone, Debug)]
 pub struct Analysis {
@@ -69,10 +69,15 @@ impl Study {
         let setup = Setup::new(self, question)?;
         let measured = setup.measured.as_ref();
         let resources = setup.resources(setup.size, measured);
-        let mut picture = setup
-            .target
-            .map(|target| target.vendor.picture(&setup.case(target, setup.size, measured), &resources))
-            .unwrap_or_default();
+        let draw = |target: Target| target.vendor.picture(&setup.case(target, setup.size, measured), &resources);
+        // A thread of its own: on rayon's pool the slider's answer would wait behind a sweep.
+        let (mut picture, largest_size) = std::thread::scope(|scope| {
+            let search = scope.spawn(|| setup.largest_size());
+            (
+                setup.target.map(draw).unwrap_or_default(),
+                search.join().unwrap_or_else(|cause| std::panic::resume_unwind(cause)),
+            )
+        });
         if let Some(measured) = measured.filter(|measured| picture.layers.len() != measured.layers.len()) {
             picture.layers = measured
                 .layers
@@ -82,7 +87,7 @@ impl Study {
         }
         let unsupported =
             setup.target.zip(measured).map_or(vec![], |(target, measured)| target.vendor.unsupported(measured));
-        let (largest_size, min_chips) = (setup.largest_size(), min_chips(&setup, &resources));
+        let min_chips = min_chips(&setup, &resources);
         let verdict = verdict::Facts {
             setup: &setup,
             resources: &resources,

@@ -7,8 +7,8 @@ use std::io::{Read, Seek};
 const MAX_MEMBERS: usize = 10_000;
 
 /// Reads at most what a text may be. A gzip stream that is cut short gives what it has, like any cut log.
-pub fn read_limited(source: impl Read, is_gzip: bool) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+pub fn read_limited(source: impl Read, expected: u64, is_gzip: bool) -> Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(expected.min(MAX_TEXT_BYTES) as usize);
     let result = match is_gzip {
         true => flate2::read::MultiGzDecoder::new(source).take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes),
         false => source.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes),
@@ -43,7 +43,7 @@ pub fn members(source: impl Read + Seek, wanted: impl Fn(&str) -> bool) -> Resul
             );
         }
         if is_wanted {
-            let bytes = read_limited(entry, false)?;
+            let bytes = read_limited(entry, length, false)?;
             if (bytes.len() as u64) < length {
                 bail!("the archive is truncated inside '{name}'. Copy it again.");
             }

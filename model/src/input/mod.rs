@@ -133,7 +133,7 @@ impl Loaded {
 
     /// From a pipe, which can be read only once.
     pub fn from_stream(name: &str, stream: impl Read) -> Result<Loaded> {
-        Loaded::from_bytes(name, &archive::read_limited(stream, false).map_err(about(name))?)
+        Loaded::from_bytes(name, &archive::read_limited(stream, 0, false).map_err(about(name))?)
     }
 
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Loaded> {
@@ -152,7 +152,7 @@ fn read(mut source: impl Read + Seek, length: u64, name: &str, path: Option<&Pat
         }
         Format::Gzip if !may_unzip => bail!("it is compressed twice. Unpack it once and open that."),
         Format::Gzip => {
-            let bytes = archive::read_limited(source, true)?;
+            let bytes = archive::read_limited(source, length, true)?;
             read(Cursor::new(&bytes[..]), bytes.len() as u64, name, path, false)
         }
         Format::Text if length > MAX_TEXT_BYTES => bail!(
@@ -160,8 +160,8 @@ fn read(mut source: impl Read + Seek, length: u64, name: &str, path: Option<&Pat
             MAX_TEXT_BYTES >> 20
         ),
         Format::Text => {
-            let bytes = archive::read_limited(source, false)?;
-            single(text_item(&bytes, info(format!("{:x}", Sha256::digest(&bytes))))?)
+            let bytes = archive::read_limited(source, length, false)?;
+            single(text_item(&bytes, info)?)
         }
         Format::Tar => {
             let members = archive::members(source, |member| {
@@ -171,10 +171,10 @@ fn read(mut source: impl Read + Seek, length: u64, name: &str, path: Option<&Pat
                 return single(Item::Project(Box::new(stored)));
             }
             let member = |(member, bytes): &(String, Vec<u8>)| {
-                let own = FileInfo {
+                let own = |sha256| FileInfo {
                     name: file_name(Path::new(member)),
                     within: Some(name.to_owned()),
-                    ..info(format!("{:x}", Sha256::digest(bytes)))
+                    ..info(sha256)
                 };
                 text_item(bytes, own).ok()
             };
@@ -187,8 +187,9 @@ fn read(mut source: impl Read + Seek, length: u64, name: &str, path: Option<&Pat
     }
 }
 
-fn text_item(bytes: &[u8], file: FileInfo) -> Result<Item> {
-    let text = Text::decode(bytes)?;
+fn text_item(bytes: &[u8], with_hash: impl FnOnce(String) -> FileInfo) -> Result<Item> {
+    let (text, hash) = rayon::join(|| Text::decode(bytes), || format!("{:x}", Sha256::digest(bytes)));
+    let (text, file) = (text?, with_hash(hash));
     let is_profile = |json: &String| ["\"chipfit_device\"", "\"facts\""].iter().any(|key| json.contains(key));
     Ok(match text.json_source().filter(is_profile) {
         Some(json) => Item::Profile(file, Device::parse(&json)?),

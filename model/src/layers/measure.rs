@@ -1,34 +1,13 @@
 //! A network at one input size: each layer's map, weights and work, and the rows that wait on each edge.
 
+use super::forms::Amounts;
 use super::{Kind, Network};
 use crate::error::Result;
-use crate::shape::{Dim, Follows, Model, Shapes};
+use crate::shape::{Dim, Shapes};
 use crate::units::{LayerId, Size, TensorId};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::sync::Arc;
-
-/// Which of a tensor's dimensions are its rows and its width. All that is left counts as channels.
-#[derive(Clone, Copy, Debug)]
-pub struct Geometry {
-    rows: Dim,
-    width: Dim,
-}
-
-impl Geometry {
-    pub fn of(model: &Model, tensor: TensorId) -> Geometry {
-        let dims = &model.plan.dims;
-        let shape = model.plan.shape(tensor).filter(|_| model.plan.is_data(tensor)).unwrap_or(&[]);
-        let factors = dims.rejoined(&dims.factors(shape));
-        let find = |side| shape.iter().chain(&factors).copied().find(|&dim| dims.follows(dim) == side);
-        match (find(Follows::Height), find(Follows::Width), shape) {
-            (None, None, &[_, _, rows, width]) if find(Follows::Both).is_none() => Geometry { rows, width },
-            (None, None, &[_, _, width]) if model.size().is_none() => Geometry { rows: Dim::ONE, width },
-            (None, None, _) => Geometry { rows: Dim::ONE, width: find(Follows::Both).unwrap_or(Dim::ONE) },
-            (rows, width, _) => Geometry { rows: rows.unwrap_or(Dim::ONE), width: width.unwrap_or(Dim::ONE) },
-        }
-    }
-}
 
 /// A feature map as a streaming device sees it. Counts are floats because estimates multiply them freely.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -122,6 +101,7 @@ pub struct Measured {
     /// Parallel to [`Network::edges`]; `None` where the shape is unknown.
     pub edges: Vec<Option<EdgeSize>>,
     pub precision: Precision,
+    amounts: Amounts,
     value_bytes: Vec<f64>,
 }
 
@@ -138,6 +118,7 @@ impl Measured {
             layers: Vec::with_capacity(network.layers.len()),
             edges: Vec::with_capacity(network.edges.len()),
             precision: precision.clone(),
+            amounts: Amounts::default(),
             value_bytes: network.layers.iter().map(|layer| f64::from(bits(&layer.name)) / 8.0).collect(),
         };
         measured.fill();
@@ -159,6 +140,7 @@ impl Measured {
         self.layers.clear();
         self.edges.clear();
         let network = self.network.clone();
+        network.forms.evaluate(&network.model, &self.shapes, &mut self.amounts);
         for (index, layer) in network.layers.iter().enumerate() {
             let inputs = &network.edges[layer.edges.clone()];
             let start = inputs.iter().map(|edge| self.layers[edge.from.0].delay).fold(0.0, f64::max);
@@ -174,21 +156,11 @@ impl Measured {
                 });
                 self.edges.push(size);
             }
-            let mut maps = layer.outputs.iter().map(|&tensor| self.map(tensor, LayerId(index)));
-            let output = maps.next().flatten().and_then(|first| {
-                let area = (first.rows * first.width).max(1.0);
-                maps.try_fold(first, |all, next| Some(Map { channels: all.channels + next?.values() / area, ..all }))
-            });
-            let weights: Option<f64> = layer.weights.iter().map(|&tensor| self.count(tensor)).sum();
-            let macs = layer
-                .macs
-                .as_ref()
-                .filter(|_| output.is_some())
-                .map(|dims| if dims.is_empty() { 0.0 } else { self.product(dims) });
+            let (amount, value_bytes) = (network.forms.amount(LayerId(index), &self.amounts), self.value_bytes[index]);
             self.layers.push(LayerSize {
-                output,
-                weight_bytes: weights.map(|count| count.abs() * self.value_bytes[index]),
-                macs,
+                output: amount.output.map(|map| Map { value_bytes, ..map }),
+                weight_bytes: amount.weights.map(|count| count * value_bytes),
+                macs: amount.macs,
                 delay: start + own_delay,
             });
         }
@@ -198,23 +170,8 @@ impl Measured {
         self.shapes.of(dim) as f64
     }
 
-    pub fn product(&self, dims: &[Dim]) -> f64 {
-        dims.iter().map(|&dim| self.length(dim)).product()
-    }
-
-    fn count(&self, tensor: TensorId) -> Option<f64> {
-        self.network.model.known_shape(tensor, &self.shapes).map(|shape| self.product(shape))
-    }
-
     pub fn map(&self, tensor: TensorId, producer: LayerId) -> Option<Map> {
-        let geometry = self.network.geometry[tensor.0];
-        let (rows, width) = (self.length(geometry.rows), self.length(geometry.width));
-        Some(Map {
-            rows,
-            width,
-            channels: self.count(tensor)? / (rows * width).max(1.0),
-            value_bytes: self.value_bytes[producer.0],
-        })
+        Some(Map { value_bytes: self.value_bytes[producer.0], ..self.network.forms.map(tensor, &self.amounts)? })
     }
 
     pub fn layer(&self, id: LayerId) -> &LayerSize {

@@ -2,6 +2,7 @@
 
 mod attention;
 mod cut;
+mod forms;
 mod fuse;
 mod measure;
 
@@ -112,7 +113,7 @@ pub struct Network {
     /// Nodes that work on data but were left to the host.
     pub host_nodes: usize,
     layer_of: Vec<Option<LayerId>>,
-    geometry: Vec<measure::Geometry>,
+    forms: forms::Forms,
 }
 
 impl Network {
@@ -123,9 +124,8 @@ impl Network {
         let attention = attention::find(&model, &mut layers, &edges);
         let works_on_data = |id: &NodeId| model.graph.node(*id).writes().any(|tensor| model.plan.is_data(tensor));
         let host_nodes = model.graph.node_ids().filter(|id| !kept[id.0]).filter(works_on_data).count();
-        let geometry =
-            (0..model.graph.tensors.len()).map(|index| measure::Geometry::of(&model, TensorId(index))).collect();
-        Ok(Network { model, layers, edges, attention, cut, host_nodes, layer_of, geometry })
+        let forms = forms::Forms::of(&model, &layers);
+        Ok(Network { model, layers, edges, attention, cut, host_nodes, layer_of, forms })
     }
 
     pub fn layer(&self, id: LayerId) -> &Layer {

@@ -9,7 +9,7 @@ pub fn pattern(source: &str) -> Regex {
 }
 
 pub fn after<'a>(line: &'a str, label: &str) -> Option<&'a str> {
-    line.find(label).map(|at| line[at + label.len()..].trim_start())
+    memchr::memmem::find(line.as_bytes(), label.as_bytes()).map(|at| line[at + label.len()..].trim_start())
 }
 
 pub fn first_word(text: &str) -> &str {

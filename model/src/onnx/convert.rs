@@ -1,9 +1,10 @@
 //! From protobuf types to a [`Graph`], with local functions expanded in place.
 
 use super::{element, external};
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, error};
 use crate::graph::{Attribute, Constant, Draft, Graph, Input, MAX_NODES, Node, Values, element_count};
 use crate::units::Size;
+use prost::Message;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use tract_onnx::pb::{self, AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto};
@@ -65,7 +66,7 @@ struct Converter<'a> {
     visited: usize,
 }
 
-pub fn to_graph(model: &ModelProto, defaults: &Defaults, folder: Option<&Path>) -> Result<Graph> {
+pub fn to_graph(model: &ModelProto, nodes: Vec<Vec<u8>>, defaults: &Defaults, folder: Option<&Path>) -> Result<Graph> {
     let empty = GraphProto::default();
     let graph = model.graph.as_ref().unwrap_or(&empty);
     let functions = model.functions.iter().zip(&defaults.functions).map(|(function, defaults)| {
@@ -83,7 +84,10 @@ pub fn to_graph(model: &ModelProto, defaults: &Defaults, folder: Option<&Path>) 
         }
     }
     graph.input.iter().for_each(|input| converter.input(input));
-    converter.nodes(&graph.node, &Scope::default())?;
+    for bytes in nodes {
+        let node = NodeProto::decode(&*bytes).map_err(|_| error(super::strip::DAMAGED))?;
+        converter.nodes(&[node], &Scope::default())?;
+    }
     let mut draft = converter.draft;
     draft.graph.outputs = graph.output.iter().map(|output| draft.tensor(&output.name)).collect();
     let standard = model.opset_import.iter().find(|opset| matches!(opset.domain.as_str(), "" | "ai.onnx"));
@@ -99,7 +103,7 @@ fn size_hint(model: &ModelProto) -> Option<Size> {
     Size::checked(width, height)
 }
 
-impl<'a> Converter<'a> {
+impl Converter<'_> {
     fn input(&mut self, input: &pb::ValueInfoProto) {
         use pb::tensor_shape_proto::dimension::Value;
         let tensor = self.draft.tensor(&input.name);
@@ -117,7 +121,7 @@ impl<'a> Converter<'a> {
         self.draft.graph.inputs.push(Input { tensor, element, dims });
     }
 
-    fn nodes(&mut self, nodes: &'a [NodeProto], scope: &Scope<'a>) -> Result<()> {
+    fn nodes(&mut self, nodes: &[NodeProto], scope: &Scope) -> Result<()> {
         if scope.depth > MAX_FUNCTION_NESTING {
             bail!("local functions call themselves, or nest deeper than the limit of {MAX_FUNCTION_NESTING}.");
         }
@@ -144,7 +148,7 @@ impl<'a> Converter<'a> {
         Ok(())
     }
 
-    fn node(&mut self, node: &'a NodeProto, name: String, scope: &Scope<'a>) {
+    fn node(&mut self, node: &NodeProto, name: String, scope: &Scope) {
         let attributes = (scope.attributes(node))
             .filter_map(|(name, value)| Some((name.to_owned(), self.attribute(value)?)))
             .collect();

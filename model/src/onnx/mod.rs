@@ -29,7 +29,7 @@ pub mod element {
 
 /// Reads a model of `length` bytes. `folder` is the only place in which external data is looked for.
 pub fn read(source: impl Read + Seek, length: u64, folder: Option<&Path>) -> Result<Graph> {
-    let outline = strip::without_weights(source, length)?;
+    let strip::Outline { model: outline, nodes } = strip::without_weights(source, length)?;
     let (Ok(model), Ok(defaults)) = (ModelProto::decode(&*outline), convert::Defaults::decode(&*outline)) else {
         bail!("{}", strip::DAMAGED);
     };
@@ -38,5 +38,5 @@ pub fn read(source: impl Read + Seek, length: u64, folder: Option<&Path>) -> Res
     if model.graph.is_none() || model.opset_import.is_empty() {
         bail!("{}", strip::TRUNCATED);
     }
-    convert::to_graph(&model, &defaults, folder)
+    convert::to_graph(&model, nodes, &defaults, folder)
 }

@@ -54,19 +54,35 @@ struct Scanner<R> {
     file_length: u64,
     copied: u64,
     nodes: usize,
+    main_nodes: Vec<Vec<u8>>,
 }
 
-pub fn without_weights(source: impl Read + Seek, length: u64) -> Result<Vec<u8>> {
+pub struct Outline {
+    /// Without its weights, and without the nodes of its main graph.
+    pub model: Vec<u8>,
+    /// Decoded, a node takes twenty times the room, so they are decoded one at a time.
+    pub nodes: Vec<Vec<u8>>,
+}
+
+pub fn without_weights(source: impl Read + Seek, length: u64) -> Result<Outline> {
     if length > MAX_FILE {
         bail!("the model is larger than the limit of {} GiB.", MAX_FILE >> 30);
     }
-    let mut scanner = Scanner { reader: BufReader::new(source), position: 0, file_length: length, copied: 0, nodes: 0 };
-    scanner.message(Message::Model, length, 0)
+    let mut scanner = Scanner {
+        reader: BufReader::new(source),
+        position: 0,
+        file_length: length,
+        copied: 0,
+        nodes: 0,
+        main_nodes: vec![],
+    };
+    Ok(Outline { model: scanner.message(Message::Model, length, 0)?, nodes: scanner.main_nodes })
 }
 
 impl<R: Read + Seek> Scanner<R> {
     fn message(&mut self, message: Message, end: u64, graphs: usize) -> Result<Vec<u8>> {
-        let graphs = graphs + usize::from(message == Message::Graph);
+        // A function counts as a level, so that no graph inside it is taken for the main one.
+        let graphs = graphs + usize::from(matches!(message, Message::Graph | Message::Function));
         if graphs > MAX_GRAPH_NESTING {
             bail!("the model nests subgraphs deeper than the limit of {MAX_GRAPH_NESTING}.");
         }
@@ -88,6 +104,10 @@ impl<R: Read + Seek> Scanner<R> {
                 bail!("{}", if end == self.file_length { TRUNCATED } else { DAMAGED });
             }
             match field(message, key >> 3) {
+                Field::Nested(Message::Node) if key & 7 == 2 && message == Message::Graph && graphs == 1 => {
+                    let bytes = self.message(Message::Node, field_end, graphs)?;
+                    self.main_nodes.push(bytes);
+                }
                 Field::Nested(inner) if key & 7 == 2 => {
                     let bytes = self.message(inner, field_end, graphs)?;
                     encode_varint(key, &mut kept);

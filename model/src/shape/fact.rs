@@ -6,7 +6,7 @@ use crate::graph::{Constant, Values};
 pub type Shape = Vec<Dim>;
 
 /// Where a tensor's contents come from. A node's outputs have the greatest role of its inputs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Role {
     #[default]
     Constant,
