@@ -12,6 +12,8 @@ use regex::Regex;
 use serde::Deserialize;
 use std::sync::{Arc, LazyLock};
 
+const MAX_RUNS: usize = 1000;
+
 const DEVICES: [&str; 6] = [
     include_str!("../../assets/devices/hailo8.json"),
     include_str!("../../assets/devices/hailo8l.json"),
@@ -212,6 +214,9 @@ impl Catalog {
                 "this text is not a compile log that chipfit knows"
             };
             bail!("{what}. Look for these files:\n  {}", self.files_wanted().join("\n  "));
+        }
+        if all.runs.len() > MAX_RUNS {
+            bail!("it holds more than the limit of {MAX_RUNS} runs. Keep the last part of the log and open that.");
         }
         all.runs.sort_by_key(|run| run.spans.first().map(|span| span.0));
 

@@ -46,7 +46,7 @@ pub struct Sourced {
 }
 
 const FORMAT: u32 = 1;
-const MAX_UNITS: usize = 64;
+pub const MAX_UNITS: usize = 64;
 
 impl Device {
     pub fn parse(json: &str) -> Result<Device> {

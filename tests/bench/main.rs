@@ -91,7 +91,9 @@ fn growth(results: &mut Results) {
 }
 
 fn logs(results: &mut Results) {
-    let log = real_or("logs/hailo/h8l_yolov8n_640_max_2ctx.core.log", || CORE_LOG.repeat(200).into());
+    let log = real_or("logs/hailo/h8l_yolov8n_640_max_2ctx.core.log", || {
+        CORE_LOG.replace("Partition is Valid\n", &"| conv1 | conv2 | 4 (L3 memory cuts: 1) |\n".repeat(20_000)).into()
+    });
     let (time, ratio) = scaling(&log.repeat(5), &log.repeat(50), |bytes| study(&[bytes]));
     let megabytes = 50.0 * log.len() as f64 / 1e6;
     results.at_least(&format!("Core log of {megabytes:.0} MB, from bytes to runs"), megabytes / time, "MB/s", 100.0);

@@ -118,6 +118,10 @@ fn no_mutation_panics() {
 fn limits_on_lines_and_archives_are_stated() {
     assert_refused(try_project(&[&vec![b'a'; 17 << 20]]), &["line 1", "limit of 16 MiB"]);
     assert_refused(try_project(&[&gzip(&gzip(CORE_LOG.as_bytes()))]), &["compressed twice"]);
+    assert_refused(
+        try_project(&["ERROR : Failed to deploy network\n".repeat(1001).as_bytes()]),
+        &["limit of 1000 runs"],
+    );
     let mut header = tar::Header::new_ustar();
     header.set_path("huge.log").unwrap();
     header.set_size(1 << 32);

@@ -93,6 +93,10 @@ impl Dims {
         self.probe[dim.index()]
     }
 
+    pub fn count(&self) -> usize {
+        self.exprs.len()
+    }
+
     pub fn follows(&self, dim: Dim) -> Follows {
         self.follows[dim.index()]
     }

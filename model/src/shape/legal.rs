@@ -16,6 +16,8 @@ pub struct LegalSizes {
 
 /// A larger ratio between the input and a map comes from windows or pooling, not from strides.
 const MAX_STRIDE: i64 = 64;
+/// A graph with more distinct dimensions than this is tried at fewer sides, which bounds the time.
+const DIMS_FOR_EVERY_SIDE: usize = 2000;
 
 /// Sides of `sorted`, nearest to `wanted` first.
 fn nearest_first(sorted: &[u32], wanted: f64) -> Vec<u32> {
@@ -34,7 +36,9 @@ impl Model {
                 [a, b].iter().all(|&dim| [side, Follows::Nothing].contains(&self.plan.dims.follows(dim)))
             };
             let own = self.size().unwrap_or(Size::new(1, 1));
-            for side in 1..=self.size().map_or(1, |_| Size::MAX_SIDE) {
+            let step = (self.plan.dims.count() / DIMS_FOR_EVERY_SIDE + 1).next_power_of_two() as u32;
+            let is_tried = |side: &u32| [own.width, own.height].iter().any(|own| side % step == own % step);
+            for side in (1..=self.size().map_or(1, |_| Size::MAX_SIDE)).filter(is_tried) {
                 self.plan.dims.evaluate(Size::new(side, side), &mut shapes.values);
                 for (sides, axis, own) in
                     [(&mut widths, Follows::Width, own.width), (&mut heights, Follows::Height, own.height)]
