@@ -66,6 +66,9 @@ fn other_cases_and_other_screens() {
     let folder = tempfile::tempdir().unwrap();
     let files = [("fixture.onnx", common::tiny()), ("fixture.core.log", common::CORE_LOG.into())];
     plain.send(Command::Do(Task::Open(files.map(|(name, bytes)| common::write(folder.path(), name, bytes)).into())));
+    plain.click("Chips");
+    plain.click("Compute");
+    plain.remove_cursor();
     shoot(plain, Tab::Chips, "chips-clusters", results);
 }
 
@@ -100,4 +103,7 @@ fn menus_and_dialogs() {
     window.get_by_role_and_label(Role::Link, "Edit").click();
     window.settle();
     shoot(window, Tab::Resolution, "edit-run", results);
+    window.click("Cancel");
+    window.press(Modifiers::NONE, Key::F1);
+    shoot(window, Tab::Resolution, "help", results);
 }

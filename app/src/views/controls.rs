@@ -69,9 +69,14 @@ fn devices(ui: &mut Ui, scope: &mut Scope) {
             .filter(|&set| set)
             .count();
     let label = if changed > 0 { format!("Options ({changed})") } else { "Options".into() };
-    MenuButton::new(label)
-        .config(MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside))
-        .ui(ui, |ui| ScrollArea::vertical().show(ui, |ui| options(ui, scope, analysis.device.as_ref())));
+    MenuButton::new(label).config(MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside)).ui(
+        ui,
+        |ui| {
+            ScrollArea::vertical()
+                .min_scrolled_height(420.0)
+                .show(ui, |ui| options(ui, scope, analysis.device.as_ref()))
+        },
+    );
 }
 
 fn options(ui: &mut Ui, scope: &mut Scope, device: Option<&Device>) {

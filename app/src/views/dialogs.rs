@@ -64,7 +64,7 @@ fn path(ui: &mut Ui, purpose: Purpose, text: &mut String) -> Outcome {
 fn paste(ui: &mut Ui, text: &mut String) -> Outcome {
     ui.heading("Paste a compile log");
     note(ui, "A whole log, or an excerpt from a terminal or a forum. Pasting straight onto the window works too.");
-    ScrollArea::vertical().max_height(260.0).show(ui, |ui| {
+    ScrollArea::vertical().min_scrolled_height(260.0).max_height(260.0).show(ui, |ui| {
         field(ui, "Log text", TextEdit::multiline(text).code_editor().lock_focus(false).desired_rows(12))
     });
     Ok((!text.trim().is_empty()).then(|| Command::Do(Task::Paste(text.clone()))))
@@ -160,9 +160,10 @@ fn run(
 
 fn help(ui: &mut Ui, state: &State) -> Outcome {
     ui.heading(format!("chipfit {}", env!("CARGO_PKG_VERSION")));
-    ScrollArea::vertical().max_height(ui.ctx().content_rect().height() - 180.0).show(ui, |ui| {
+    let height = ui.ctx().content_rect().height() - 180.0;
+    ScrollArea::vertical().min_scrolled_height(height).max_height(height).show(ui, |ui| {
         heading(ui, "Shortcuts");
-        Grid::new("shortcuts").min_row_height(16.0).show(ui, |ui| {
+        Grid::new("shortcuts").spacing([20.0, 2.0]).min_row_height(16.0).show(ui, |ui| {
             for (index, action) in keys::all().enumerate() {
                 ui.label(action.label);
                 ui.weak(ui.ctx().format_shortcut(&action.shortcut));
