@@ -85,7 +85,7 @@ fn names_stay_text_everywhere() {
 #[test]
 fn folders_users_and_hosts_are_left_out_unless_asked_for() {
     let folder = tempfile::tempdir().unwrap();
-    let log = "[info] Builder fail with status 1: ana@lab-7 cannot read /home/ana/secret/calib.npy\n";
+    let log = "[info] Builder fail with status 1: user1@lab-7 cannot read /home/user1/secret/calib.npy\n";
     let mut project = Project::default();
     project.add(Loaded::open(&write(folder.path(), "secret/build.log", log)).unwrap()).unwrap();
     let study = Study::new(project).unwrap();

@@ -139,6 +139,10 @@ impl Adviser<'_> {
             );
         } else if let Some(message) = message.filter(|message| matches!(message.cause, Cause::Graph | Cause::Setup)) {
             self.remark("Resolution is not the problem", message.explanation());
+        } else if let Some(message) =
+            message.filter(|message| message.cause == Cause::Other && message.options.is_empty())
+        {
+            self.remark("What is known of this message", message.explanation());
         }
         for (name, value) in message.iter().flat_map(|message| &message.options) {
             let knob = self.setup.target.and_then(|target| target.vendor.knobs().iter().find(|knob| knob.name == name));

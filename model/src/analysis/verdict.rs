@@ -47,6 +47,7 @@ fn sentences(parts: impl IntoIterator<Item = Option<String>>) -> String {
 /// The error on one line, short enough for a headline.
 fn quoted(error: &str) -> String {
     let line = error.split_whitespace().collect::<Vec<_>>().join(" ");
+    let line = line.trim_end_matches(['.', ':']);
     let short: String = line.chars().take(170).collect();
     format!("“{short}{}”", if short.len() < line.len() { "…" } else { "" })
 }

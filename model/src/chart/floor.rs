@@ -127,8 +127,11 @@ fn by_context(scene: &mut Scene, rows: &[(String, Vec<Block>)], focus: Option<us
                 gap / 2.0,
             );
             scene.spots.push((area, Subject::Block(row, column)));
-            if let Some(index) = focus {
-                heat(scene, area, block.gauges.get(index));
+            if let Some(gauge) = focus.and_then(|index| block.gauges.get(index)) {
+                match block.is_total {
+                    true => scene.text(area.middle(), percent(gauge), Type::body(Ink::Text).bold().centre()),
+                    false => heat(scene, area, Some(gauge)),
+                }
                 continue;
             }
             // A total is no part of the chip, so it gets no tile.

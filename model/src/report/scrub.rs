@@ -82,11 +82,11 @@ mod tests {
     #[test]
     fn folders_users_and_hosts_go_and_layer_names_stay() {
         for (line, shared) in [
-            ("No such file: '/home/ana/My Models/best.onnx'", "No such file: 'best.onnx'"),
-            (r"Saved to C:\Users\Ana Lee\out\net.har now", "Saved to net.har now"),
+            ("No such file: '/home/user1/My Models/best.onnx'", "No such file: 'best.onnx'"),
+            (r"Saved to C:\Users\Some User\out\net.har now", "Saved to net.har now"),
             ("reading customers/acme/net.onnx.", "reading net.onnx."),
-            ("ana@lab-7:~/secret$ mx_nc", "…:…$ mx_nc"),
-            ("cwd is /home/ana", "cwd is …"),
+            ("user1@lab-7:~/secret$ mx_nc", "…:…$ mx_nc"),
+            ("cwd is /home/user1", "cwd is …"),
             ("HTTPConnectionPool(host='build.acme.example', port=1)", "HTTPConnectionPool(host='…', port=1)"),
             (
                 "Matmul ('/model.10/m/m.0/attn/MatMul') lcus=(141/80)",

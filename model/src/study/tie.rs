@@ -23,6 +23,11 @@ pub fn tie(study: &Study, mut run: Run, key: RunKey) -> StudiedRun {
             format!("The log does not name its device. It reads as a {}, but another may look the same.", device.name),
         ));
     }
+    let has_choice = !run.spans.is_empty() && study.device_of(&run).is_some_and(|device| device.chips.most > 1);
+    if let Some(chips) = run.chips.as_ref().filter(|known| has_choice && known.basis == Basis::Assumed) {
+        let text = format!("The log does not state the number of chips, so {} are assumed (--chips).", chips.value);
+        notices.push(Notice::new("assumed_chips", text));
+    }
     let (links, measured) = match link(study, &mut run, &mut notices) {
         Ok((links, measured)) => (links, measured),
         Err(mismatch) => (Links { mismatch: Some(mismatch), ..Links::default() }, None),
