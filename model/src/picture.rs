@@ -121,14 +121,21 @@ pub struct LayerView {
     pub stage: Option<usize>,
 }
 
+/// A layer or a piece of one, by the name that the user would look for, and its FPS.
+pub type Speed = (String, Figure, Option<LayerId>);
+
+/// The first among equals.
+pub fn slowest_of(speeds: &[Speed]) -> Option<&Speed> {
+    speeds.iter().min_by(|a, b| a.1.value.total_cmp(&b.1.value))
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Stage {
     pub name: String,
     /// `None` where nothing is known of its speed.
     pub fps: Option<Figure>,
     pub bottleneck: Option<String>,
-    /// Its layers or pieces, by the name that the user would look for.
-    pub speeds: Vec<(String, Figure, Option<LayerId>)>,
+    pub speeds: Vec<Speed>,
     /// Bytes that enter from earlier stages, a frame.
     pub traffic: Option<Figure>,
     pub place: Option<Place>,

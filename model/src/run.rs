@@ -7,6 +7,11 @@ use std::collections::BTreeMap;
 
 pub type Options = BTreeMap<String, String>;
 
+/// Whether frames arrive as 4:2:0, which takes half the bytes of RGB.
+pub fn is_subsampled(options: &Options) -> bool {
+    options.get("input_format").is_some_and(|format| matches!(format.as_str(), "nv12" | "nv21" | "i420"))
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {

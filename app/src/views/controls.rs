@@ -90,13 +90,7 @@ fn options(ui: &mut Ui, scope: &mut Scope, device: Option<&Device>) {
         ui.weak(knob.label);
         ui.horizontal_wrapped(|ui| {
             for &(value, label) in knob.choices {
-                if ui
-                    .selectable_label(
-                        analysis.options.get(knob.name).map_or(knob.choices[0].0, String::as_str) == value,
-                        label,
-                    )
-                    .clicked()
-                {
+                if ui.selectable_label(knob.value_in(&analysis.options) == value, label).clicked() {
                     scope.ask(|question| _ = question.options.insert(knob.name.into(), value.into()));
                 }
             }

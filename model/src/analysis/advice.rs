@@ -146,9 +146,7 @@ impl Adviser<'_> {
         }
         for (name, value) in message.iter().flat_map(|message| &message.options) {
             let knob = self.setup.target.and_then(|target| target.vendor.knobs().iter().find(|knob| knob.name == name));
-            if let Some(knob) =
-                knob.filter(|knob| self.setup.options.get(name).map_or(knob.choices[0].0, String::as_str) != value)
-            {
+            if let Some(knob) = knob.filter(|knob| knob.value_in(&self.setup.options) != value) {
                 let title = format!("Set the {} to {value}", knob.label.to_lowercase());
                 self.offer(
                     title,

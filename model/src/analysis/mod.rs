@@ -108,11 +108,7 @@ impl Study {
             }
         }
         if let Some(network) = measured.map(|measured| &measured.network) {
-            let is_on_device = |node: NodeId| {
-                let works_on_data =
-                    network.model.graph.node(node).writes().any(|tensor| network.model.plan.is_data(tensor));
-                network.layer_of(node).is_some() || !works_on_data
-            };
+            let is_on_device = |node: NodeId| network.layer_of(node).is_some() || !network.model.works_on_data(node);
             notices.extend(network.model.notices(question.size.or(setup.size), is_on_device));
             let listed = unsupported.first().map(|(id, reason)| {
                 format!("{reason}: {} and {} more.", network.layer(*id).name, unsupported.len() - 1)

@@ -35,7 +35,7 @@ impl Cut {
                 kept[id.0] &= reached[id.0];
             }
         }
-        let works_on_data = |id: NodeId| kept[id.0] && graph.node(id).writes().any(|tensor| model.plan.is_data(tensor));
+        let works_on_data = |id: NodeId| kept[id.0] && model.works_on_data(id);
         if !graph.node_ids().any(works_on_data) && *self != Cut::default() {
             bail!("no layer lies between the start and end nodes. Choose end nodes that come after the start nodes.");
         }

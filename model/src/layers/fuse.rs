@@ -24,10 +24,7 @@ struct Fuser<'a> {
 
 pub fn fuse(model: &Model, kept: &[bool]) -> Fused {
     let graph = &model.graph;
-    let active = graph
-        .node_ids()
-        .map(|id| kept[id.0] && graph.node(id).writes().any(|tensor| model.plan.is_data(tensor)))
-        .collect();
+    let active = graph.node_ids().map(|id| kept[id.0] && model.works_on_data(id)).collect();
     let fused = Fused { layers: vec![], edges: vec![], layer_of: vec![None; graph.nodes.len()] };
     let mut fuser = Fuser { model, active, source_of: vec![None; graph.tensors.len()], fused };
     for id in graph.node_ids() {

@@ -122,8 +122,7 @@ impl Network {
         let fuse::Fused { mut layers, edges, layer_of } = fuse::fuse(&model, &kept);
         find_modules(&mut layers);
         let attention = attention::find(&model, &mut layers, &edges);
-        let works_on_data = |id: &NodeId| model.graph.node(*id).writes().any(|tensor| model.plan.is_data(tensor));
-        let host_nodes = model.graph.node_ids().filter(|id| !kept[id.0]).filter(works_on_data).count();
+        let host_nodes = model.graph.node_ids().filter(|&id| !kept[id.0] && model.works_on_data(id)).count();
         let forms = forms::Forms::of(&model, &layers);
         Ok(Network { model, layers, edges, attention, cut, host_nodes, layer_of, forms })
     }

@@ -119,6 +119,11 @@ impl Model {
         }
     }
 
+    /// Whether the node computes on the input's contents, and not only on constants or shapes.
+    pub(crate) fn works_on_data(&self, node: NodeId) -> bool {
+        self.graph.node(node).writes().any(|tensor| self.plan.is_data(tensor))
+    }
+
     /// The inputs, then the outputs of every node.
     pub fn listed_tensors(&self) -> impl Iterator<Item = TensorId> {
         self.graph.inputs.iter().map(|input| input.tensor).chain(self.graph.nodes.iter().flat_map(|node| node.writes()))

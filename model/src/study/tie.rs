@@ -5,7 +5,7 @@ use crate::layers::{Cut, Measured, Precision};
 use crate::links::{Link, LinkBasis, Links, words};
 use crate::notice::Notice;
 use crate::project::RunKey;
-use crate::run::{Basis, Known, Run};
+use crate::run::{Basis, Known, Run, is_subsampled};
 use crate::units::{Size, grouped};
 
 /// Logs print the input's bytes to six digits.
@@ -108,10 +108,8 @@ fn link(study: &Study, run: &mut Run, notices: &mut Vec<Notice>) -> Result<(Link
 /// The legal size, at the model's aspect ratio, whose frame has the logged number of bytes.
 fn size_from_bytes(run: &Run, own: &Measured, exported: Size) -> Option<Size> {
     let per_pixel = own.sources().map(|map| map.values()).sum::<f64>() / exported.pixels();
-    let is_subsampled =
-        run.options.get("input_format").is_some_and(|format| ["nv12", "nv21", "i420"].contains(&format.as_str()));
     // RGB at 8 bits is the default; 4:2:0 takes half of that, and 16 bits twice.
-    let shares: &[f64] = if is_subsampled { &[0.5] } else { &[1.0, 0.5, 2.0] };
+    let shares: &[f64] = if is_subsampled(&run.options) { &[0.5] } else { &[1.0, 0.5, 2.0] };
     shares.iter().find_map(|share| {
         let pixels = run.input_bytes?.amount() / (per_pixel * share);
         let width = (pixels * exported.aspect()).sqrt();
