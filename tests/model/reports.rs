@@ -105,3 +105,10 @@ fn a_new_vendor_appears_in_the_report() {
     project.add(Loaded::from_bytes("acmec.txt", acme::LOG.as_bytes()).unwrap()).unwrap();
     assert_says(&text(project, Format::Html), &["Acme One", "Scratch pad", "Acme core", "out of scratch"]);
 }
+
+#[test]
+fn each_method_is_given_with_its_own_origin() {
+    let mut project = project(&[&tiny()]);
+    project.settings.name_device(Some("mx3".into()), None);
+    assert_says(&text(project, Format::Html), &["Input ports: computed as", "A-cores: estimated as"]);
+}

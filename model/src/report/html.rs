@@ -146,11 +146,9 @@ pub fn write(report: &Report) -> String {
         .run()
         .filter(|run| !run.search.is_empty())
         .map(|_| page.chart(Chart::Search, "Rejected candidates that were given no speed sit under the axis."));
-    let methods = analysis
-        .resources
-        .iter()
-        .filter(|resource| resource.needed.is_some() && !resource.is_logged())
-        .map(|resource| format!("{}: estimated as {}.", resource.kind.label, resource.kind.method));
+    let methods = analysis.resources.iter().filter(|resource| !resource.is_logged()).filter_map(|resource| {
+        Some(format!("{}: {} as {}.", resource.kind.label, resource.needed?.origin.word(), resource.kind.method))
+    });
     let key = "Figures are logged (by the compiler), computed (exact, from the model) or estimated (marked ≈ and hatched). An estimate is no promise that a model compiles.".to_owned();
     let baseline = report.baseline.iter().map(|baseline| format!("Outlines show the baseline: {}.", baseline.label()));
     let sections = [
