@@ -1,30 +1,27 @@
 //! The chipfit app. It is a library only so that tests can drive it, and has no stable interface.
-#![doc(hidden)]
 
-mod app;
 mod cli;
-mod command;
-mod jobs;
-mod keys;
-mod launch;
-mod log_rows;
-mod state;
-mod table_rows;
-mod theme;
-mod update;
-mod views;
-mod watch;
-mod widgets;
+#[doc(hidden)]
+pub mod gui;
+mod inputs;
 
-pub use app::App;
-pub use command::{Command, Task};
-pub use state::{State, Tab};
+use clap::Parser;
+use cli::args::Cli;
+use std::process::ExitCode;
 
-// A large graph is hundreds of thousands of small allocations, on which the system's allocator slows down.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+const BAD_INPUT: u8 = 2;
 
-pub fn main() -> std::process::ExitCode {
-    launch::attach_console();
-    cli::main()
+/// Runs the subcommand that the arguments name, or else opens the window.
+#[doc(hidden)]
+pub fn main() -> ExitCode {
+    let arguments = Cli::parse();
+    let result = match arguments.subcommand {
+        Some(subcommand) => cli::run(subcommand),
+        None => gui::launch::open_window(arguments.inputs).map(|()| ExitCode::SUCCESS),
+    };
+
+    result.unwrap_or_else(|cause| {
+        cli::output::warn(&cause.to_string());
+        ExitCode::from(BAD_INPUT)
+    })
 }

@@ -1,10 +1,11 @@
 //! The library's stable interface.
 
-use crate::error::Error;
-use crate::input::Loaded;
+use crate::base::error::{Error, Result};
+use crate::present::report::{Report, json};
+use crate::present::wording::verdict::verdict_text;
 use crate::project::Project;
-use crate::report::{Report, json};
-use crate::study::Study;
+use crate::project::open::Loaded;
+use crate::project::workspace::Workspace;
 use std::path::Path;
 
 /// Files and a question about them: what `chipfit check` does.
@@ -29,12 +30,14 @@ impl Check {
 
     /// Adds a model, log, companion file, build folder, device profile or project.
     pub fn file(mut self, path: impl AsRef<Path>) -> Result<Self, Error> {
-        self.project.add(Loaded::open(path.as_ref())?).map(|()| self)
+        self.project.add(Loaded::open(path.as_ref())?)?;
+        Ok(self)
     }
 
     /// Adds a file from memory. The name is used in messages.
     pub fn bytes(mut self, name: &str, bytes: &[u8]) -> Result<Self, Error> {
-        self.project.add(Loaded::from_bytes(name, bytes)?).map(|()| self)
+        self.project.add(Loaded::from_bytes(name, bytes)?)?;
+        Ok(self)
     }
 
     /// Asks about a device, such as `"hailo8l"`, with this many chips or its default.
@@ -51,10 +54,13 @@ impl Check {
 
     /// Answers the question. A compile that failed is an answer; only unusable input is an error.
     pub fn run(self) -> Result<Answer, Error> {
-        let study = Study::new(self.project)?;
-        let report = Report::new(&study, &study.project.settings.question)?;
-        let verdict = &report.analysis.verdict;
-        Ok(Answer { exit_code: verdict.status.exit_code(), summary: verdict.summary(), json: json::check(&report) })
+        let workspace = Workspace::new(self.project)?;
+        let report = Report::new(&workspace, &workspace.project.settings.question)?;
+        Ok(Answer {
+            exit_code: report.analysis.verdict.status.exit_code(),
+            summary: verdict_text(&report.analysis).summary(),
+            json: json::check(&report),
+        })
     }
 }
 

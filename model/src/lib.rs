@@ -14,60 +14,30 @@
 //! # Ok::<(), chipfit_model::Error>(())
 //! ```
 
-mod analysis;
-mod builder;
-mod catalog;
-mod chart;
 mod check;
-mod device;
-mod error;
-mod figure;
-mod graph;
-mod input;
-mod layers;
-mod links;
-mod log;
-mod notice;
-mod onnx;
-mod picture;
-mod project;
-mod report;
-mod run;
-mod samples;
-mod shape;
-mod study;
-mod units;
-mod vendor;
 
+// The modules below are for the chipfit app and its tests, and any release may change them. Clippy sees them
+// unhidden, since it asks for no docs on hidden items.
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod analysis;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod base;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod graph;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod layers;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod log;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod npu;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod present;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod project;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod samples;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod shape;
+
+pub use base::error::Error;
 pub use check::{Answer, Check};
-pub use error::Error;
-
-/// What the chipfit app and its tests use. This is no part of the interface: any release may change it.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::analysis::*;
-    pub use crate::builder::{Builder, Wired, square_window};
-    pub use crate::catalog::{Catalog, is_noise};
-    pub use crate::device::Device;
-    pub use crate::error::{Error, Result, error};
-    pub use crate::figure::{Figure, Origin};
-    pub use crate::graph::{Attribute, Graph};
-    pub use crate::input::{FileInfo, Item, Loaded, ModelFile, open_model};
-    pub use crate::layers::{Cut, Growth, Kind, Measured, Network, Precision};
-    pub use crate::links::{LinkBasis, words};
-    pub use crate::log::Text;
-    pub use crate::onnx::{encode, tract_shapes};
-    pub use crate::picture::*;
-    pub use crate::project::{Description, Project, Question, Remembered, RunKey, Settings, write_atomically};
-    pub use crate::report::{Chart, Format, MAP_STEPS, Raster, Report, Table, json, text};
-    pub use crate::run::{Basis, Finding, Known, Outcome, Place, Run};
-    pub use crate::samples::{SAMPLES, Sample, Yolo};
-    pub use crate::shape::Model;
-    pub use crate::study::{StudiedRun, Study};
-    pub use crate::units::*;
-    pub use crate::vendor::{Case, Reading, Vendor, subcluster_seconds};
-
-    pub mod chart {
-        pub use crate::chart::*;
-    }
-}

@@ -4,20 +4,31 @@
 
 mod fit;
 
-use chipfit_model::internal::*;
+use chipfit_model::analysis::status::Status;
+use chipfit_model::analysis::{Analysis, analyse};
+use chipfit_model::base::error::{ErrorKind, Result};
+use chipfit_model::npu::resource::Resource;
+use chipfit_model::present::wording::labels::{point_label, status_words};
+use chipfit_model::project::Project;
+use chipfit_model::project::open::Loaded;
+use chipfit_model::project::settings::Question;
+use chipfit_model::project::workspace::Workspace;
 use serde_json::Value;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub struct Reference {
+struct Reference {
     folder: PathBuf,
     cases: Vec<Value>,
 }
 
 impl Reference {
-    pub fn study(&self, files: &[&str]) -> Result<Study> {
+    fn workspace(&self, files: &[&str]) -> Result<Workspace> {
         let mut project = Project::default();
-        files.iter().try_for_each(|file| project.add(Loaded::open(&self.folder.join(file))?))?;
-        Study::new(project)
+        for file in files {
+            project.add(Loaded::open(&self.folder.join(file))?)?;
+        }
+        Workspace::new(project)
     }
 
     fn ask(
@@ -29,14 +40,9 @@ impl Reference {
         level: Option<&str>,
     ) -> Result<Analysis> {
         let options = level.map(|level| ("level".to_owned(), level.to_owned())).into_iter().collect();
-        let question = Question {
-            device: Some(device.into()),
-            size: size.map(str::parse).transpose()?,
-            chips,
-            options,
-            ..Question::default()
-        };
-        self.study(&[&format!("models/{model}.onnx")])?.analyse(&question)
+        let size = size.map(str::parse).transpose()?;
+        let question = Question { device: Some(device.into()), size, chips, options, ..Question::default() };
+        analyse(&self.workspace(&[&format!("models/{model}.onnx")])?, &question)
     }
 }
 
@@ -52,6 +58,7 @@ const MX3: [(&str, &str, u32, bool); 9] = [
     ("yolo11m", "640x640", 4, false),
     ("yolo11l", "640x640", 4, false),
 ];
+
 /// Model, device, size, and whether it compiled, from the vendors' forums and LibreYOLO's docs/axelera.md.
 const OTHERS: [(&str, &str, &str, bool); 7] = [
     ("yolo11n", "metis", "1504x1088", true),
@@ -62,6 +69,7 @@ const OTHERS: [(&str, &str, &str, bool); 7] = [
     ("yolov8s-2cls", "hailo10h", "3008x2240", true),
     ("yolov8s-2cls", "hailo10h", "4064x3040", true),
 ];
+
 /// Model, device, size, optimisation level, and the contexts that a log or the forum thread shows.
 const CONTEXTS: [(&str, &str, &str, &str, usize); 9] = [
     ("yolo11n-1cls", "hailo8l", "640x640", "1", 5),
@@ -74,6 +82,7 @@ const CONTEXTS: [(&str, &str, &str, &str, usize); 9] = [
     ("yolov8s-2cls", "hailo10h", "3008x2240", "0", 3),
     ("yolov8s-2cls", "hailo10h", "4064x3040", "0", 6),
 ];
+
 /// Model, size and FPS on four chips: Frigate's hardware docs, and the compiler's own estimate for YOLO11s.
 const MX3_FPS: [(&str, &str, f64); 3] =
     [("yolov9s", "320x320", 382.0), ("yolov9s", "640x640", 110.0), ("yolo11s", "640x640", 200.0)];
@@ -83,38 +92,67 @@ const LAYER_LOGS: [(&str, &str); 3] = [
     ("models/mobilenet_v2-nhwc.onnx", "logs/hailo/h8l_mobilenetv2_224_2ctx_dfc328.core.log"),
 ];
 
-fn outcomes(reference: &Reference) -> Result<()> {
-    let mut observed: Vec<(String, _, _, _, _)> =
-        MX3.iter().map(|&(model, size, chips, fits)| (model.into(), "mx3", Some(size), Some(chips), fits)).collect();
-    observed.extend(OTHERS.iter().map(|&(model, device, size, fits)| (model.into(), device, Some(size), None, fits)));
-    // A model with a published speed has compiled.
-    for (device, published) in fit::published(reference) {
-        observed.extend(published.into_iter().map(|(model, _)| (model, device, None, None, true)));
+/// A compile whose result is known.
+struct Observed<'a> {
+    model: String,
+    device: &'a str,
+    size: Option<&'a str>,
+    chips: Option<u32>,
+    compiled: bool,
+}
+
+fn observations(reference: &Reference) -> Vec<Observed<'_>> {
+    let mut all = Vec::new();
+    for (model, size, chips, compiled) in MX3 {
+        all.push(Observed { model: model.into(), device: "mx3", size: Some(size), chips: Some(chips), compiled });
     }
-    let (mut tally, mut remarks) = (std::collections::BTreeMap::new(), Vec::new());
-    for (model, device, size, chips, fits) in observed {
+
+    for (model, device, size, compiled) in OTHERS {
+        all.push(Observed { model: model.into(), device, size: Some(size), chips: None, compiled });
+    }
+
+    // A model with a published speed has compiled.
+    for (device, table) in fit::published_speeds(reference) {
+        all.extend(table.into_iter().map(|row| Observed {
+            model: row.model,
+            device,
+            size: None,
+            chips: None,
+            compiled: true,
+        }));
+    }
+
+    all
+}
+
+fn outcomes(reference: &Reference) -> Result<()> {
+    let fails_above = fit::shipped_profile("mx3")?.fitted["fmem_fails_above"].value;
+    let mut tally = BTreeMap::new();
+    let mut remarks = Vec::new();
+
+    for Observed { model, device, size, chips, compiled } in observations(reference) {
         let analysis = reference.ask(&model, device, size, chips, None)?;
+        let label = format!("  {model}, {}", point_label(&analysis));
+        let observed = if compiled { "compiled" } else { "failed" };
+
         let status = analysis.verdict.status;
-        *tally.entry((if fits { "compiled" } else { "failed" }, status.words())).or_insert(0) += 1;
-        remarks.extend(
-            (status != if fits { Status::WithinLimits } else { Status::Over })
-                .then(|| format!("  {model}, {}: {}", analysis.label(), status.words())),
-        );
-        if let Some(maps) =
-            analysis.resources.iter().find(|resource| resource.kind.id.0 == "fmem").filter(|_| size.is_some())
+        *tally.entry((observed, status_words(status))).or_insert(0) += 1;
+        if status != if compiled { Status::WithinLimits } else { Status::Over } {
+            remarks.push(format!("{label}: {}", status_words(status)));
+        }
+
+        let maps = analysis.resources.iter().find(|resource| resource.kind.id.0 == "fmem");
+        if let Some(share) = maps.and_then(Resource::share)
+            && size.is_some()
         {
-            let share = maps.needed.map_or(0.0, |needed| needed.low)
-                * analysis.device.as_ref().map_or(0.0, |device| device.get("fmem_fails_above"))
-                / maps.available;
-            println!(
-                "  {model}, {}: buffers fill {:.1}% of feature-map memory; {}",
-                analysis.label(),
-                100.0 * share,
-                if fits { "compiled" } else { "failed" }
-            );
+            println!("{label}: buffers fill {:.1}% of feature-map memory; {observed}", share.low.0 * fails_above);
         }
     }
-    tally.iter().for_each(|((observed, status), count)| println!("{observed}, read as {status}: {count}"));
+
+    for ((observed, status), count) in tally {
+        println!("{observed}, read as {status}: {count}");
+    }
+
     println!("Not clear-cut:\n{}", remarks.join("\n"));
     Ok(())
 }
@@ -122,21 +160,15 @@ fn outcomes(reference: &Reference) -> Result<()> {
 /// Compares the work that the estimate gives a layer with what the log's subclusters and speed imply.
 fn layer_times(reference: &Reference) -> Result<()> {
     for (model, log) in LAYER_LOGS {
-        let study = reference.study(&[model, log])?;
-        let (studied, Some(device)) = (&study.runs[0], study.device_of(&study.runs[0].run)) else { continue };
-        let Some(measured) = &studied.measured else { continue };
-        let errors = studied
-            .run
-            .pieces
-            .iter()
-            .filter(|piece| piece.name.starts_with("conv") && !piece.name.contains('_'))
-            .filter_map(|piece| {
-                let estimated = subcluster_seconds(measured, studied.links.get(&piece.name)?.layer, device)?;
-                Some((estimated * piece.fps?.0 / piece.subclusters? - 1.0).abs())
-            });
-        let errors: Vec<f64> = errors.collect();
+        let workspace = reference.workspace(&[model, log])?;
+        let linked = &workspace.runs[0];
+        let Some(device) = workspace.project.catalog.device_of(&linked.run) else { continue };
+        let Some(sized) = &linked.sized else { continue };
+
+        let errors = chipfit_model::npu::hailo::conv_time_errors(&linked.run, &linked.links, sized, device);
         println!("  {log}: {} convolutions, median error {:.0}%", errors.len(), 100.0 * fit::median(errors));
     }
+
     Ok(())
 }
 
@@ -144,8 +176,11 @@ fn score(folder: &Path) -> Result<()> {
     let cases = std::fs::read(folder.join("cases.json")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     let reference = Reference {
         folder: folder.into(),
-        cases: cases.ok_or_else(|| error("give the reference folder, which holds cases.json and models/."))?,
+        cases: cases.ok_or_else(|| {
+            ErrorKind::Request.error("give the reference folder, which holds cases.json and models/.")
+        })?,
     };
+
     println!("## Outcomes");
     outcomes(&reference)?;
     println!("\n## Hailo contexts");
@@ -153,20 +188,23 @@ fn score(folder: &Path) -> Result<()> {
         let analysis = reference.ask(model, device, Some(size), None, Some(level))?;
         println!(
             "  {model}, {}, level {level}: estimated {}, logged {logged}",
-            analysis.label(),
-            analysis.picture.schedule.stages.len()
+            point_label(&analysis),
+            analysis.mapping.schedule.stages.len()
         );
     }
+
     println!("\n## Hailo time of single layers");
     layer_times(&reference)?;
     println!("\n## MX3 FPS, on the figures that its one constant is fitted on");
     for (model, size, observed) in MX3_FPS {
-        let fps = reference.ask(model, "mx3", Some(size), None, None)?.picture.fps;
-        println!("  {model} at {size}: estimated {:.0}, observed {observed}", fps.map_or(f64::NAN, |fps| fps.value));
+        let fps = reference.ask(model, "mx3", Some(size), None, None)?.mapping.fps;
+        println!("  {model} at {size}: estimated {:.0}, observed {observed}", fps.map_or(f64::NAN, |fps| fps.value.0));
     }
-    fit::published(&reference)
-        .into_iter()
-        .try_for_each(|(device, published)| fit::leave_one_out(&reference, device, &published))
+
+    for (device, published) in fit::published_speeds(&reference) {
+        fit::leave_one_out(&reference, device, &published)?;
+    }
+    Ok(())
 }
 
 fn main() -> Result<()> {

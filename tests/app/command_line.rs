@@ -19,7 +19,7 @@ impl Shell {
 
     fn start(&self, line: &str) -> Child {
         let mut command = Command::new(env!("CARGO_BIN_EXE_chipfit"));
-        command.args(line.split_whitespace()).current_dir(self.0.path());
+        command.args(shlex::split(line).unwrap()).current_dir(self.0.path());
         for name in ["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET", "CLICOLOR_FORCE"] {
             command.env_remove(name);
         }
@@ -71,7 +71,7 @@ fn bad_input_exits_2_with_the_cause_and_the_way_out() {
         ("check tiny.onnx --device metis --set level=max", "resources_used"),
         ("check tiny.onnx --size big", "1280x720"),
         ("check core.log --run 2", "the files hold 1"),
-        ("tensors core.log", "holds no model"),
+        ("tensors core.log", "holds no ONNX model"),
         ("sweep core.log", "needs a model"),
         ("report core.log -o out.docx", ".html"),
     ] {

@@ -1,8 +1,12 @@
 //! Drives the real app through egui_kittest.
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
-use chipfit::{App, Command, State, Task};
-use chipfit_model::internal::{Analysis, SAMPLES};
+use chipfit::gui::app::App;
+use chipfit::gui::command::{Command, Done, Loading, Task};
+use chipfit::gui::state::State;
+use chipfit_model::analysis::Analysis;
+use chipfit_model::project::Project;
+use chipfit_model::samples::Sample;
 use eframe::egui::{Event, Key, Modifiers, Theme};
 use egui_kittest::kittest::{NodeT, Queryable};
 use egui_kittest::{Harness, Node};
@@ -36,14 +40,16 @@ pub trait User {
     fn click(&mut self, label: &str);
     fn press(&mut self, modifiers: Modifiers, key: Key);
     fn give(&mut self, event: Event);
+
     /// The first widget with this label, or else with one that holds it.
     fn widget<'a>(&'a self, label: &'a str) -> Node<'a>;
+
     /// All the text in the window, apart from that inside charts.
     fn text(&self) -> String;
     fn app(&self) -> &State;
 
     fn analysis(&self) -> &Analysis {
-        &self.app().answer.as_ref().unwrap().analysis
+        &self.app().snapshot.as_ref().unwrap().analysis
     }
 
     fn settle(&mut self) {
@@ -51,7 +57,12 @@ pub trait User {
     }
 
     fn open_sample(&mut self, id: &str) {
-        self.send(Command::Do(Task::Sample(SAMPLES.iter().find(|sample| sample.id == id).unwrap())));
+        self.send(Command::Queue(Task::Sample(Sample::named(id).unwrap())));
+    }
+
+    /// Shows a project that no file could give, such as one with a vendor of the tests' own.
+    fn show_project(&mut self, project: Project) {
+        self.send(Done::Loaded(Box::new(Loading { project, ..Loading::default() })).into());
     }
 
     fn type_in(&mut self, text: &str) {
@@ -81,6 +92,7 @@ impl User for Window {
                 _ => {}
             }
         }
+
         panic!("the window never came to rest");
     }
 
@@ -115,6 +127,6 @@ impl User for Window {
     }
 
     fn app(&self) -> &State {
-        &self.state().state
+        self.state().state()
     }
 }

@@ -2,9 +2,13 @@
 
 use crate::common::*;
 use crate::driver::*;
-use chipfit::{Command, Task};
-use chipfit_model::internal::*;
-use eframe::egui::{DroppedFile, Key, Modifiers, Theme};
+use chipfit::gui::command::{Command, Task};
+use chipfit_model::analysis::status::Status;
+use chipfit_model::graph::onnx::write::encode;
+use chipfit_model::present::chart::Chart;
+use chipfit_model::present::report::ReportFormat;
+use chipfit_model::present::wording::verdict::verdict_text;
+use eframe::egui::{DroppedFile, Key, Modifiers, Theme, ViewportCommand};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -23,7 +27,8 @@ impl DroppedFile for Dropped {
 
 #[test]
 fn a_dropped_model_and_a_pasted_log_make_one_picture() {
-    let (mut window, folder) = (plain_window(), tempfile::tempdir().unwrap());
+    let mut window = plain_window();
+    let folder = tempfile::tempdir().unwrap();
     window.input_mut().dropped_files.push(Arc::new(Dropped(write(folder.path(), "tiny.onnx", tiny()))));
     window.settle();
     assert_says(&window.text(), &["No device is chosen"]);
@@ -35,7 +40,8 @@ fn a_dropped_model_and_a_pasted_log_make_one_picture() {
 
 #[test]
 fn a_bad_file_is_explained_and_leaves_what_was_loaded() {
-    let (mut window, folder) = (plain_window(), tempfile::tempdir().unwrap());
+    let mut window = plain_window();
+    let folder = tempfile::tempdir().unwrap();
     window.open_sample("metis");
     window.send(Command::Slide(size("1376")));
     window.open(&write(folder.path(), "best.onnx", &tiny()[..300]));
@@ -46,17 +52,18 @@ fn a_bad_file_is_explained_and_leaves_what_was_loaded() {
 
 #[test]
 fn a_growing_log_is_followed_and_a_changed_model_reloaded() {
-    let (mut window, folder) = (plain_window(), tempfile::tempdir().unwrap());
+    let mut window = plain_window();
+    let folder = tempfile::tempdir().unwrap();
     write(folder.path(), "core.log", &CORE_LOG[..CORE_LOG.find("Partition iteration #3").unwrap()]);
     write(folder.path(), "tiny.onnx", tiny());
     window.open(folder.path());
     assert_says(&window.text(), &["UNFINISHED", "best partition so far gives 180.5 FPS"]);
     write(folder.path(), "core.log", CORE_LOG);
-    window.until(|state| state.answer.as_ref().unwrap().analysis.verdict.status == Status::Compiled);
+    window.until(|state| state.snapshot.as_ref().unwrap().analysis.verdict.status == Status::Compiled);
     assert_eq!(window.app().project.sources.len(), 1);
     window.send(Command::Slide(size("128")));
     write(folder.path(), "tiny.onnx", encode(&tiny_with("/renamed/Conv", 8)));
-    window.until(|state| state.answer.as_ref().unwrap().network().unwrap().find("/renamed/Conv").is_some());
+    window.until(|state| state.snapshot.as_ref().unwrap().network().unwrap().find("/renamed/Conv").is_some());
     assert_eq!(window.analysis().size, Some(size("128")));
 }
 
@@ -90,16 +97,39 @@ fn work_that_cannot_be_put_aside_stays_open() {
 }
 
 #[test]
+fn closing_the_window_waits_until_unsaved_work_is_on_disk() {
+    let home = tempfile::tempdir().unwrap();
+    let mut window = window(HD, 1.0, Theme::Light, Some(home.path().into()));
+    window.open_sample("metis");
+    write_note(&mut window, "Ask the vendor");
+
+    let close = eframe::egui::ViewportEvent::Close;
+    window.input_mut().viewports.entry(eframe::egui::ViewportId::ROOT).or_default().events.push(close);
+    window.step();
+    let sent = |window: &Window| window.output().viewport_output[&eframe::egui::ViewportId::ROOT].commands.clone();
+    assert!(sent(&window).contains(&ViewportCommand::CancelClose));
+
+    while !sent(&window).contains(&ViewportCommand::Close) {
+        assert!(!window.state().is_settled(), "the window stayed open");
+        window.step();
+    }
+
+    let kept = project(&[&std::fs::read(&window.app().recent[0].paths[0]).unwrap()]);
+    assert_eq!(kept.settings.layer_notes["images"], "Ask the vendor");
+}
+
+#[test]
 fn a_saved_project_and_an_exported_report_hold_what_the_window_shows() {
-    let (mut window, folder) = (plain_window(), tempfile::tempdir().unwrap());
+    let mut window = plain_window();
+    let folder = tempfile::tempdir().unwrap();
     let [saved, page] = ["work.chipfit", "page.html"].map(|name| folder.path().join(name));
     window.open_sample("metis");
-    window.send(Command::Do(Task::Write(saved.clone(), Format::Project, Chart::Overview)));
+    window.send(Command::Queue(Task::Write(saved.clone(), ReportFormat::Project, Chart::Overview)));
     window.send(Command::Slide(size("1376")));
     window.press(Modifiers::COMMAND, Key::S);
-    window.send(Command::Do(Task::Write(page.clone(), Format::Html, Chart::Overview)));
-    assert_says(&std::fs::read_to_string(page).unwrap(), &[&window.analysis().verdict.headline]);
+    window.send(Command::Queue(Task::Write(page.clone(), ReportFormat::Html, Chart::Overview)));
+    assert_says(&std::fs::read_to_string(page).unwrap(), &[&verdict_text(window.analysis()).headline]);
     let mut other = plain_window();
     other.open(&saved);
-    assert_eq!(other.analysis().verdict.summary(), window.analysis().verdict.summary());
+    assert_eq!(verdict_text(other.analysis()).summary(), verdict_text(window.analysis()).summary());
 }

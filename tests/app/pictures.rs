@@ -4,25 +4,28 @@
 mod common;
 mod driver;
 
-use chipfit::{Command, Tab, Task};
-use chipfit_model::internal::{Question, Size};
+use chipfit::gui::command::{Command, Direction, Task};
+use chipfit::gui::view::{Selection, Tab};
+use chipfit_model::base::size::Size;
+use chipfit_model::project::settings::Question;
 use common::root;
 use driver::{HD, User, Window, plain_window, window};
 use eframe::egui::accesskit::Role;
 use eframe::egui::{Key, Modifiers, Theme};
 use egui_kittest::kittest::Queryable;
 use egui_kittest::{SnapshotOptions, SnapshotResults};
+use strum::IntoEnumIterator;
 
 fn shoot(window: &mut Window, tab: Tab, name: &str, results: &mut SnapshotResults) {
-    window.send(Command::look(move |view| (view.tab, view.wants_scroll) = (tab, true)));
+    window.send(Command::tab(tab));
     // Software renderers of different versions round a few edge pixels differently.
     let options = SnapshotOptions::new().output_path(root().join("screenshots")).threshold(2.0).max_failed_pixels(150);
     results.add(window.try_snapshot_options(name, &options));
 }
 
 fn select_suspect(window: &mut Window) {
-    let suspect = window.analysis().verdict.layers[0];
-    window.send(Command::Select(Some(suspect)));
+    let suspect = window.analysis().verdict.blame.layers[0];
+    window.send(Command::Select(Selection::Layer(suspect)));
 }
 
 #[test]
@@ -40,7 +43,7 @@ fn every_view_in_both_themes() {
         shoot(window, Tab::Chips, &format!("chips-{shade}"), results);
         window.open_sample("hailo");
         shoot(window, Tab::Partitions, &format!("partitions-{shade}"), results);
-        window.send(Command::NextFinding(-1));
+        window.send(Command::GoToFinding(Direction::Previous));
         shoot(window, Tab::Log, &format!("log-{shade}"), results);
     }
 }
@@ -50,7 +53,7 @@ fn other_cases_and_other_screens() {
     let results = &mut SnapshotResults::new();
     let large = &mut window([1920.0, 1080.0], 1.0, Theme::Light, None);
     large.open_sample("metis");
-    large.send(Command::Pin(Some(Question::default())));
+    large.send(Command::Pin(Question::default()));
     select_suspect(large);
     large.send(Command::Slide(Size::new(1376, 1376)));
     shoot(large, Tab::Layers, "compare-1080p", results);
@@ -62,10 +65,11 @@ fn other_cases_and_other_screens() {
         plain.open_sample(id);
         shoot(plain, Tab::Overview, &format!("overview-{id}"), results);
     }
+
     // No sample has cluster tables, since the case behind it has none.
     let folder = tempfile::tempdir().unwrap();
     let files = [("fixture.onnx", common::tiny()), ("fixture.core.log", common::CORE_LOG.into())];
-    plain.send(Command::Do(Task::Open(files.map(|(name, bytes)| common::write(folder.path(), name, bytes)).into())));
+    plain.send(Command::Queue(Task::Open(files.map(|(name, bytes)| common::write(folder.path(), name, bytes)).into())));
     plain.click("Chips");
     plain.click("Compute");
     plain.remove_cursor();
@@ -76,23 +80,24 @@ fn other_cases_and_other_screens() {
 #[test]
 #[ignore = "needs files of your own"]
 fn walk() {
-    let (cases, folder) =
-        (std::env::var("CHIPFIT_WALK").expect("cases apart by ';', their files by ','"), root().join("target/walk"));
+    let cases = std::env::var("CHIPFIT_WALK").expect("cases apart by ';', their files by ','");
+    let folder = root().join("target/walk");
     std::fs::create_dir_all(&folder).unwrap();
     for (index, files) in cases.split(';').enumerate() {
         let window = &mut plain_window();
-        window.send(Command::Do(Task::Open(files.split(',').map(|file| root().join(file)).collect())));
-        assert_eq!(window.state().state.message, None);
-        for tab in Tab::ALL {
-            window.send(Command::look(move |view| view.tab = tab));
-            window.render().unwrap().save(folder.join(format!("{index}-{}.png", tab.label()))).unwrap();
+        window.send(Command::Queue(Task::Open(files.split(',').map(|file| root().join(file)).collect())));
+        assert_eq!(window.app().banner, None);
+        for tab in Tab::iter() {
+            window.send(Command::tab(tab));
+            window.render().unwrap().save(folder.join(format!("{index}-{tab}.png"))).unwrap();
         }
     }
 }
 
 #[test]
 fn menus_and_dialogs() {
-    let (results, window) = (&mut SnapshotResults::new(), &mut plain_window());
+    let results = &mut SnapshotResults::new();
+    let window = &mut plain_window();
     window.open_sample("hailo");
     window.click("Resolution");
     window.click("All devices");

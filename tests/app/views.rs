@@ -2,9 +2,15 @@
 
 use crate::common::*;
 use crate::driver::*;
-use chipfit::{Command, Tab};
-use chipfit_model::internal::*;
+use chipfit::gui::command::{Command, Task};
+use chipfit::gui::view::Tab;
+use chipfit_model::analysis::status::Status;
+use chipfit_model::graph::onnx::write::encode;
+use chipfit_model::present::wording::labels::point_label;
+use chipfit_model::project::Project;
+use chipfit_model::samples::SAMPLES;
 use eframe::egui::{Event, Key, Modifiers, Pos2, vec2};
+use strum::IntoEnumIterator;
 
 fn with_sample(id: &str) -> Window {
     let mut window = plain_window();
@@ -13,7 +19,8 @@ fn with_sample(id: &str) -> Window {
 }
 
 fn with_tiny_build() -> Window {
-    let (mut window, folder) = (plain_window(), tempfile::tempdir().unwrap());
+    let mut window = plain_window();
+    let folder = tempfile::tempdir().unwrap();
     write(folder.path(), "tiny.onnx", tiny());
     write(folder.path(), "core.log", CORE_LOG);
     window.open(folder.path());
@@ -21,7 +28,7 @@ fn with_tiny_build() -> Window {
 }
 
 fn selected(window: &Window) -> &str {
-    &window.analysis().measured.as_ref().unwrap().network.layer(window.app().view.selected.unwrap()).name
+    &window.analysis().sized.as_ref().unwrap().network.layer(window.app().view.selection.layer().unwrap()).name
 }
 
 #[test]
@@ -39,7 +46,8 @@ fn each_sample_is_one_click_from_the_start_screen() {
 #[test]
 fn a_drag_crosses_the_limit_holds_the_axis_and_is_one_step_to_undo() {
     let mut window = with_sample("metis");
-    let (track, axis) = (window.widget("Input size").rect(), window.app().held.bytes);
+    let track = window.widget("Input size").rect();
+    let axis = window.app().axes.bytes;
     let mut at: Pos2 = track.right_center() - vec2(4.0, 0.0);
     window.hover_at(at);
     window.drag_at(at);
@@ -47,8 +55,9 @@ fn a_drag_crosses_the_limit_holds_the_axis_and_is_one_step_to_undo() {
     while window.analysis().verdict.status.is_bad() {
         at.x -= 5.0;
         window.give(Event::PointerMoved(at));
-        assert_eq!(window.app().held.bytes, axis);
+        assert_eq!(window.app().axes.bytes, axis);
     }
+
     window.drop_at(at);
     window.settle();
     assert_says(&window.text(), &["WITHIN LIMITS", "1376x1376"]);
@@ -82,7 +91,7 @@ fn advice_and_devices_apply_with_a_click() {
     window.click("Resolution");
     window.click("All devices");
     window.click("Hailo-8L");
-    assert_eq!(window.analysis().label(), "640x640 on Hailo-8L");
+    assert_eq!(point_label(window.analysis()), "640x640 on Hailo-8L");
 }
 
 #[test]
@@ -107,7 +116,7 @@ fn a_layer_is_found_by_the_compilers_name_inspected_and_made_an_end_node() {
     );
     window.widget("End here").click_accesskit();
     window.settle();
-    assert_eq!(window.analysis().picture.layers.len(), 3);
+    assert_eq!(window.analysis().mapping.layers.len(), 3);
 }
 
 #[test]
@@ -164,7 +173,7 @@ fn a_pinned_size_or_a_second_model_gives_differences() {
     assert_says(&window.text(), &["Change", "+49.2 kB", "baseline 250.0 FPS"]);
     window.click("As logged");
     let folder = tempfile::tempdir().unwrap();
-    window.send(Command::Do(chipfit::Task::Baseline(write(
+    window.send(Command::Queue(Task::Baseline(write(
         folder.path(),
         "other.onnx",
         encode(&tiny_with("/head/Conv", 12)),
@@ -184,8 +193,8 @@ fn a_remembered_result_is_entered_and_decides() {
 #[test]
 fn an_idle_window_asks_for_no_frames() {
     let mut window = with_sample("hailo");
-    for tab in Tab::ALL {
-        window.click(tab.label());
+    for tab in Tab::iter() {
+        window.click(&tab.to_string());
         window.remove_cursor();
         window.run_steps(20);
         assert!(!window.ctx.has_requested_repaint(), "{tab:?}");
@@ -195,22 +204,23 @@ fn an_idle_window_asks_for_no_frames() {
 #[test]
 fn a_new_vendor_appears_in_the_window() {
     let mut window = plain_window();
-    window.state_mut().state.project = Project { catalog: acme::catalog(), ..project(&[&tiny()]) };
-    window.settle();
+    window.show_project(Project { catalog: acme::catalog(), ..project(&[&tiny()]) });
     window.click("Device");
     window.click("Acme One");
     assert_says(&window.text(), &["OVER", "16.4 kB of scratch pad", "Try: Use 48x48"]);
     window.give(Event::Paste(acme::LOG.into()));
-    assert_says(&window.text(), &["FAILED", "out of scratch"]);
+    assert_says(&window.text(), &["FAILED", "The scratch pad is full"]);
 }
 
 #[test]
 fn without_a_device_the_overview_offers_them() {
     let mut window = plain_window();
-    window.state_mut().state.project = project(&[&tiny()]);
-    window.settle();
+    window.show_project(project(&[&tiny()]));
     assert_says(&window.text(), &["On each device", "Axelera Metis", "within limits"]);
     window.give(Event::Paste("[info] Builder fail with status 1: No valid partition found".into()));
     window.click("Hailo-10H");
-    assert_eq!((&*window.analysis().label(), window.analysis().verdict.status), ("64x64 on Hailo-10H", Status::Failed));
+    assert_eq!(
+        (&*point_label(window.analysis()), window.analysis().verdict.status),
+        ("64x64 on Hailo-10H", Status::Failed)
+    );
 }

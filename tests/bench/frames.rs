@@ -1,12 +1,18 @@
 //! The window's frames: the UI pass and tessellation, without the GPU.
 
-use crate::common::*;
+use crate::common::{CORE_LOG, deep, on, project, yolo};
 use crate::{Results, median, real_or, seconds};
-use chipfit::{App, Command, Tab};
-use chipfit_model::internal::*;
+use chipfit::gui::app::App;
+use chipfit::gui::command::{Command, Done, Loading};
+use chipfit::gui::view::{Selection, Tab};
+use chipfit_model::base::ids::LayerId;
+use chipfit_model::base::size::Size;
+use chipfit_model::graph::onnx::write::encode;
+use chipfit_model::samples::yolo::Yolo;
 use eframe::App as _;
 use eframe::egui::{Context, Pos2, RawInput, Rect, vec2};
 use std::time::{Duration, Instant};
+use strum::IntoEnumIterator;
 
 const FRAME: Duration = Duration::from_micros(16_667);
 
@@ -21,11 +27,13 @@ impl Screen {
             screen_rect: Some(Rect::from_min_size(Pos2::ZERO, vec2(1920.0, 1080.0))),
             ..RawInput::default()
         };
+
         let mut output = self.context.run_ui(input, |ui| {
             let frame = &mut eframe::Frame::_new_kittest();
             self.app.logic(ui.ctx(), frame);
             self.app.ui(ui, frame);
         });
+
         output.textures_delta.clear();
         std::hint::black_box(self.context.tessellate(output.shapes, output.pixels_per_point));
     }
@@ -41,8 +49,9 @@ impl Screen {
     /// Which frame after a move of the slider first shows it, at 60 frames a second.
     fn frames_to_show(&mut self, size: Size) -> f64 {
         self.app.send(Command::Slide(size));
-        let (start, mut frames) = (Instant::now(), 0);
-        while self.app.state.answer.as_ref().unwrap().analysis.size != Some(size) {
+        let start = Instant::now();
+        let mut frames = 0;
+        while self.app.state().analysis().unwrap().size != Some(size) {
             frames += 1;
             std::thread::sleep((FRAME * frames).saturating_sub(start.elapsed()));
             self.frame();
@@ -54,24 +63,28 @@ impl Screen {
 pub fn measure(results: &mut Results) {
     let detector = real_or("models/yolo11l.onnx", || yolo(Yolo::V11l, "640"));
     for (name, model, target) in [("YOLO11l", detector, 4.0), ("5,000 layers", encode(&deep(1666)), 8.0)] {
-        let (mut slowest, mut latest) = ((0.0, String::new()), 0.0f64);
+        let mut slowest = (0.0, String::new());
+        let mut latest = 0.0f64;
         for device in ["metis", "mx3", "hailo8l"] {
             let context = Context::default();
             let mut screen =
                 Screen { app: App::new(&eframe::CreationContext::_new_kittest(context.clone()), None), context };
-            screen.app.state.project = project(&[&model, CORE_LOG.as_bytes()]);
+            let loading = Loading { project: project(&[&model, CORE_LOG.as_bytes()]), ..Loading::default() };
+            screen.send(Done::Loaded(Box::new(loading)).into());
             screen.send(Command::Ask(on(device, "640")));
-            screen.send(Command::Select(Some(LayerId(20))));
-            for tab in Tab::ALL {
-                screen.send(Command::look(move |view| view.tab = tab));
+            screen.send(Command::Select(Selection::Layer(LayerId(20))));
+            for tab in Tab::iter() {
+                screen.send(Command::tab(tab));
                 let millis = 1e3 * seconds(100, || screen.frame());
                 slowest = if millis > slowest.0 { (millis, format!("{tab:?}, {device}")) } else { slowest };
             }
-            screen.send(Command::look(|view| view.tab = Tab::Overview));
-            screen.send(Command::Dragging(true));
+
+            screen.send(Command::tab(Tab::Overview));
+            screen.send(Command::BeginDrag);
             latest = latest
                 .max(median((8..29).map(|step| screen.frames_to_show(Size::new(32 * step, 32 * step))).collect()));
         }
+
         results.at_most(&format!("Frame, {name}, slowest view ({})", slowest.1), slowest.0, "ms", target);
         results.at_most(&format!("Frames until a slider move shows, {name}"), latest, "frames", 2.0);
     }

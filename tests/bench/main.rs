@@ -7,16 +7,25 @@ mod common;
 mod frames;
 mod processes;
 
-use chipfit_model::internal::*;
-use common::*;
+use chipfit_model::analysis::analyse;
+use chipfit_model::analysis::progress::Progress;
+use chipfit_model::analysis::sweep::{MapGrid, sweep_map};
+use chipfit_model::graph::onnx::write::encode;
+use chipfit_model::project::workspace::Workspace;
+use chipfit_model::samples::yolo::Yolo;
+use common::{CORE_LOG, deep, on, root, size, workspace, yolo};
 use std::hint::black_box;
 use std::process::ExitCode;
 use std::time::Instant;
 
+// The same as the program's.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 type Part = fn(&mut Results);
 
 #[derive(Default)]
-pub struct Results {
+struct Results {
     misses: usize,
 }
 
@@ -26,47 +35,49 @@ impl Results {
         self.misses += usize::from(!holds);
     }
 
-    pub fn at_most(&mut self, what: &str, value: f64, unit: &str, target: f64) {
+    fn at_most(&mut self, what: &str, value: f64, unit: &str, target: f64) {
         self.row(what, value, unit, "at most", target, value <= target);
     }
 
-    pub fn at_least(&mut self, what: &str, value: f64, unit: &str, target: f64) {
+    fn at_least(&mut self, what: &str, value: f64, unit: &str, target: f64) {
         self.row(what, value, unit, "at least", target, value >= target);
     }
 }
 
-pub fn median(mut values: Vec<f64>) -> f64 {
+fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
 }
 
 /// The median of `rounds` calls, after one to warm up.
-pub fn seconds<T>(rounds: usize, mut work: impl FnMut() -> T) -> f64 {
+fn seconds<T>(rounds: usize, mut work: impl FnMut() -> T) -> f64 {
     let mut once = || {
         let start = Instant::now();
         black_box(work());
         start.elapsed().as_secs_f64()
     };
+
     once();
     median((0..rounds).map(|_| once()).collect())
 }
 
 /// A real file from ../shared where there is one, and otherwise our own.
-pub fn real_or(path: &str, own: impl FnOnce() -> Vec<u8>) -> Vec<u8> {
+fn real_or(path: &str, own: impl FnOnce() -> Vec<u8>) -> Vec<u8> {
     std::fs::read(root().join("../shared").join(path)).unwrap_or_else(|_| {
         println!("(../shared/{path} is absent; a stand-in is used)");
         own()
     })
 }
 
-pub fn detector() -> Study {
-    study(&[&real_or("models/yolo11n.onnx", || yolo(Yolo::V11n, "640"))])
+fn detector() -> Workspace {
+    workspace(&[&real_or("models/yolo11n.onnx", || yolo(Yolo::V11n, "640"))])
 }
 
 fn grids(results: &mut Results) {
-    let study = detector();
+    let workspace = detector();
     for device in ["metis", "mx3", "hailo8l"] {
-        let grid = || study.size_map(&on(device, "640"), size("4096"), 128, false, &Progress::default()).unwrap();
+        let steps = MapGrid { extent: size("4096"), steps: 128, with_fps: false };
+        let grid = || sweep_map(&workspace, &on(device, "640"), steps, &Progress::default()).unwrap();
         assert_eq!(grid().cells.iter().flatten().count(), 128 * 128);
         results.at_most(&format!("128 x 128 sizes with limits, YOLO11n, {device}"), seconds(5, grid), "s", 1.0);
     }
@@ -84,8 +95,8 @@ fn scaling<T>(small: &[u8], large: &[u8], work: impl Fn(&[u8]) -> T) -> (f64, f6
 }
 
 fn growth(results: &mut Results) {
-    let analyse = |bytes: &[u8]| study(&[bytes]).analyse(&on("metis", "256")).unwrap();
-    let (time, ratio) = scaling(&encode(&deep(1000)), &encode(&deep(10_000)), analyse);
+    let open_and_analyse = |bytes: &[u8]| analyse(&workspace(&[bytes]), &on("metis", "256")).unwrap();
+    let (time, ratio) = scaling(&encode(&deep(1000)), &encode(&deep(10_000)), open_and_analyse);
     println!("open and analyse 50,000 nodes: {:.0} ms", time * 1e3);
     results.at_most("Ten times the nodes", ratio, "times", 12.0);
 }
@@ -94,7 +105,8 @@ fn logs(results: &mut Results) {
     let log = real_or("logs/hailo/h8l_yolov8n_640_max_2ctx.core.log", || {
         CORE_LOG.replace("Partition is Valid\n", &"| conv1 | conv2 | 4 (L3 memory cuts: 1) |\n".repeat(20_000)).into()
     });
-    let (time, ratio) = scaling(&log.repeat(5), &log.repeat(50), |bytes| study(&[bytes]));
+
+    let (time, ratio) = scaling(&log.repeat(5), &log.repeat(50), |bytes| workspace(&[bytes]));
     let megabytes = 50.0 * log.len() as f64 / 1e6;
     results.at_least(&format!("Core log of {megabytes:.0} MB, from bytes to runs"), megabytes / time, "MB/s", 100.0);
     results.at_most("Ten times the log", ratio, "times", 12.0);
@@ -104,6 +116,7 @@ fn main() -> ExitCode {
     if let Some(exit) = processes::as_child() {
         return exit;
     }
+
     let mut results = Results::default();
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let parts: [(&str, Part); 6] = [

@@ -1,8 +1,11 @@
 //! What takes another process to measure: onnx-tool, the whole command, and peak memory.
 
-use crate::common::*;
+use crate::common::{root, yolo};
 use crate::{Results, detector, seconds};
-use chipfit_model::internal::*;
+use chipfit_model::analysis::analyse;
+use chipfit_model::base::size::Size;
+use chipfit_model::project::settings::Question;
+use chipfit_model::samples::yolo::Yolo;
 use std::io::{Seek, SeekFrom, Write};
 use std::process::{Command, ExitCode};
 
@@ -15,9 +18,9 @@ fn output(command: &mut Command) -> Option<String> {
 }
 
 pub fn against_onnx_tool(results: &mut Results) {
-    let mut measured = detector().analyse(&Question::default()).unwrap().measured.unwrap();
+    let mut sized = analyse(&detector(), &Question::default()).unwrap().sized.unwrap();
     let sizes: Vec<Size> = (10..42).map(|step| Size::new(32 * step, 640)).collect();
-    let ours = seconds(200, || sizes.iter().for_each(|&size| assert!(measured.resize(size)))) / sizes.len() as f64;
+    let ours = seconds(200, || assert!(sizes.iter().all(|&size| sized.resize(size)))) / sizes.len() as f64;
     println!("one more size of YOLO11n: {:.1} us", ours * 1e6);
 
     let folder = tempfile::tempdir().unwrap();
@@ -27,15 +30,18 @@ pub fn against_onnx_tool(results: &mut Results) {
         let export = root().join("../shared/models/yolo11n-dynamic.onnx");
         output(python.arg(root().join("tests/bench/with_onnx_tool.py")).arg(task).arg(export).arg(&model))
     };
+
     let Some(theirs) = rival("sizes").and_then(|text| text.trim().parse::<f64>().ok()) else {
         return println!("(not compared: that needs ../shared/models, and onnx-tool for the Python that PYTHON names)");
     };
+
     println!("the same with onnx-tool: {:.1} ms", theirs * 1e3);
     results.at_least("One more size, against onnx-tool", theirs / ours, "times", 100.0);
 
     let tensors =
         || output(Command::new(env!("CARGO_BIN_EXE_chipfit")).arg("tensors").arg(&model).args(["--size", "1280x736"]));
-    let (ours, theirs) = (seconds(41, || tensors().unwrap()), seconds(9, || rival("tensors").unwrap()));
+    let ours = seconds(41, || tensors().unwrap());
+    let theirs = seconds(9, || rival("tensors").unwrap());
     println!("chipfit tensors as a process: {:.1} ms; onnx-tool: {:.0} ms", ours * 1e3, theirs * 1e3);
     results.at_least("The whole process, against onnx-tool", theirs / ours, "times", 50.0);
 }
@@ -69,7 +75,7 @@ pub fn memory(results: &mut Results) {
     let status = output(child.env(CHILD, "1").arg("check").arg(file.path()).args(["--device", "metis"])).unwrap();
     match status.split_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next()?.parse::<f64>().ok()) {
         Some(kibibytes) => {
-            results.at_most("Peak memory of chipfit check on a 1 GB model", kibibytes / 1024.0, "MiB", 64.0)
+            results.at_most("Peak memory of chipfit check on a 1 GB model", kibibytes / 1024.0, "MiB", 64.0);
         }
         None => println!("(peak memory is measured on Linux only)"),
     }

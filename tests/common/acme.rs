@@ -1,15 +1,42 @@
-//! A made-up vendor with one limit. docs/extending.md walks through it.
+//! A made-up vendor with one limit, which implements the whole trait. docs/extending.md walks through it.
 
-use chipfit_model::internal::*;
-use std::sync::Arc;
+use chipfit_model::base::figure::Figure;
+use chipfit_model::base::ids::{LayerId, ResourceId, SourceId, VendorId};
+use chipfit_model::base::known::Basis;
+use chipfit_model::base::shell::shell_line;
+use chipfit_model::base::units::{Bytes, Unit, greatest_by};
+use chipfit_model::layers::LayerKind;
+use chipfit_model::layers::sized::{FeatureMap, SizedLayers};
+use chipfit_model::log::links::{Link, LinkBasis, Links};
+use chipfit_model::log::messages::MessageCatalog;
+use chipfit_model::log::run::{Options, OutputForm, Place, Run, SourceKind};
+use chipfit_model::log::text::Text;
+use chipfit_model::npu::catalog::Catalog;
+use chipfit_model::npu::device::{Device, DeviceProfile, ProfileFigures, VendorData};
+use chipfit_model::npu::mapping::{Gauge, HardwareUnit, Mapping, Occupancy};
+use chipfit_model::npu::resource::{Resource, ResourceKind};
+use chipfit_model::npu::vendor::{
+    BrokenRule, Certainty, Change, Choice, Diagnostic, EstimateInput, OptionKind, Reading, Vendor, Working, round_up,
+};
+use std::sync::{Arc, LazyLock};
 
 const ID: VendorId = VendorId::of("acme");
-
-pub const LOG: &str = "acmec: compiling\nacmec: out of scratch\n";
+pub const LOG: &str = "acmec: compiling\nacmec: spinning\nacmec: out of scratch in unit1\n";
+const PREFIX: &str = "acmec: ";
+/// The chip stores maps in pages of this many bytes.
+const PAGE: f64 = 256.0;
 
 const PROFILE: &str = r#"{
-  "chipfit_device": 1, "id": "acme1", "name": "Acme One", "vendor": "acme",
-  "facts": { "scratch_bytes": { "value": 10000, "source": "Made up for the tests" } }
+    "chipfit_device": 1, "id": "acme1", "name": "Acme One", "vendor": "acme",
+    "facts": { "scratch_bytes": { "value": 10000, "source": "Made up for the tests" } }
+}"#;
+
+const MESSAGES: &str = r#"{
+    "noise": ["spinning"],
+    "messages": [{
+        "needle": "out of scratch", "title": "The scratch pad is full", "meaning": "One output does not fit.",
+        "cause": "size", "worked": [], "source": "Made up for the tests"
+    }]
 }"#;
 
 static SCRATCH: ResourceKind = ResourceKind {
@@ -23,6 +50,21 @@ static SCRATCH: ResourceKind = ResourceKind {
     is_per_chip: false,
 };
 
+static OPTIONS: [OptionKind; 1] = [OptionKind {
+    name: "packing",
+    label: "Packing of maps",
+    choices: &[Choice::new("off", "Off"), Choice::new("on", "Two values to a byte")],
+    is_compiled_in: true,
+}];
+
+struct AcmeProfile {
+    scratch: Bytes,
+}
+
+struct AcmeOptions {
+    is_packed: bool,
+}
+
 struct Acme;
 
 impl Vendor for Acme {
@@ -34,8 +76,9 @@ impl Vendor for Acme {
         "Acme: the output of acmec"
     }
 
-    fn profile_figures(&self) -> &'static [&'static str] {
-        &["scratch_bytes"]
+    fn messages(&self) -> &'static MessageCatalog {
+        static CATALOG: LazyLock<MessageCatalog> = LazyLock::new(|| MessageCatalog::embedded(MESSAGES));
+        &CATALOG
     }
 
     fn resource_kinds(&self) -> &'static [&'static ResourceKind] {
@@ -43,30 +86,98 @@ impl Vendor for Acme {
         &KINDS
     }
 
-    fn read(&self, text: &Text, source: SourceId, _: &[Device]) -> Option<Reading> {
-        let (line, message) = text.lines().find(|(_, line)| line.starts_with("acmec: out of"))?;
-        let mut run = Run { device: Known::by(Basis::Inferred, "acme1".into()), ..Run::new(ID, "console") };
-        run.cover(Place { source, line }, None);
-        run.fail(message, Place { source, line });
-        Reading::of(vec![run])
+    fn option_kinds(&self) -> &'static [OptionKind] {
+        &OPTIONS
     }
 
-    fn resources(&self, case: &Case) -> Vec<Resource> {
-        let outputs = case.measured.iter().flat_map(|measured| &measured.layers).filter_map(|layer| layer.output);
-        let needed = outputs.map(|map| map.bytes()).reduce(f64::max).map(Figure::computed);
-        vec![Resource::new(&SCRATCH, needed, case.device.get("scratch_bytes"))]
+    fn parse_profile(&self, figures: &mut ProfileFigures) -> VendorData {
+        VendorData::new(AcmeProfile { scratch: Bytes(figures.positive("scratch_bytes")) })
     }
 
-    fn picture(&self, _: &Case, resources: &[Resource]) -> Picture {
-        let core =
-            Block { label: "Acme core".into(), gauges: vec![Gauge::of("Scratch", &resources[0])], ..Block::default() };
-        Picture { floor: Floor { rows: vec![(String::new(), vec![core])], note: String::new() }, ..Picture::default() }
+    fn parse_options(&self, options: &Options) -> VendorData {
+        VendorData::new(AcmeOptions { is_packed: OPTIONS[0].value_in(options) == "on" })
+    }
+
+    fn read(&self, text: &Text, source: SourceId, devices: &[&Device]) -> Option<Reading> {
+        let (line, message) = text.lines().find(|(_, line)| line.contains("out of scratch"))?;
+        let place = Place { source, line };
+
+        let mut run = Run::new(ID, OutputForm::new(0, SourceKind::CompileLog, "console"));
+        run.device = Some(Basis::Inferred.of(devices[0].id.clone()));
+        run.cover(place, None);
+        run.fail(self.message_in(message), place);
+
+        let certainty = if message.starts_with(PREFIX) { Certainty::Sure } else { Certainty::Plausible };
+        Reading::of(certainty, vec![run])
+    }
+
+    fn compiled_file(&self, head: &[u8], _: &str) -> Option<&'static str> {
+        head.starts_with(b"\0ACME").then_some("a compiled Acme program")
+    }
+
+    fn message_in<'a>(&self, line: &'a str) -> &'a str {
+        line.trim_start_matches(PREFIX)
+    }
+
+    fn input_bytes_per_value(&self, options: &VendorData) -> &'static [f64] {
+        if options.get::<AcmeOptions>().is_packed { &[0.5] } else { &[1.0] }
+    }
+
+    fn link(&self, _: &Run, sized: &SizedLayers, _: &Device) -> Links {
+        let mut links = Links::default();
+        for layer in sized.network.ids() {
+            let nodes = sized.network.node_names(layer).map(String::from).collect();
+            links.by_name.insert(
+                format!("unit{}", layer.0),
+                Link { layer, nodes, basis: LinkBasis::Guessed, is_inserted: false },
+            );
+        }
+
+        links
+    }
+
+    fn stored_bytes(&self, map: FeatureMap, _: bool, _: &Device) -> Bytes {
+        Bytes(round_up(map.bytes().0, PAGE))
+    }
+
+    fn resources(&self, input: &EstimateInput) -> Vec<Resource> {
+        let outputs = input.sized.iter().flat_map(|sized| &sized.layers).filter_map(|layer| layer.output);
+        let largest = greatest_by(outputs.map(FeatureMap::bytes), |bytes| *bytes);
+        let needed = largest.map(|bytes| Figure::computed(bytes * self.input_bytes_per_value(input.options)[0]));
+
+        let profile: &AcmeProfile = input.device.figures.get();
+        vec![Resource::new(&SCRATCH, profile.scratch).needing(needed)]
+    }
+
+    fn mapping(&self, _: &EstimateInput, resources: &[Resource]) -> Mapping {
+        let gauges = vec![Gauge::of("Scratch", &resources[0])];
+        let core = HardwareUnit { label: "Acme core".into(), gauges, ..HardwareUnit::default() };
+        Mapping { occupancy: Occupancy::fixed(vec![core], ""), ..Mapping::default() }
+    }
+
+    fn explain(&self, input: &EstimateInput, layer: LayerId) -> Vec<Working> {
+        let Some(map) = input.sized.and_then(|sized| sized.layer(layer).output) else { return vec![] };
+        vec![Working { title: "Pages", text: format!("{} in pages of {PAGE} bytes", map.bytes()) }]
+    }
+
+    fn diagnose(&self, sized: &SizedLayers) -> Vec<Diagnostic> {
+        let products = sized.network.ids().filter(|&id| sized.network.layer(id).kind == LayerKind::MatMul);
+        products.map(|layer| Diagnostic { layer, rule: BrokenRule::ProductOutsideAttention }).collect()
+    }
+
+    fn line_for(&self, change: Change) -> Option<String> {
+        match change {
+            Change::Option(name, value) => Some(format!("acmec --{name} {value}")),
+            Change::EndNodes(nodes) => Some(format!("acmec --stop {}", shell_line(nodes))),
+            Change::Chips(_) => None,
+        }
     }
 }
 
+/// The built-in vendors, and Acme with its one device.
 pub fn catalog() -> Catalog {
     let mut catalog = Catalog::default();
     catalog.add_vendor(Arc::new(Acme));
-    catalog.add_device(Device::parse(PROFILE).unwrap()).unwrap();
+    catalog.add_device(&DeviceProfile::parse(PROFILE).unwrap()).unwrap();
     catalog
 }

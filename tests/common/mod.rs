@@ -3,7 +3,18 @@
 
 pub mod acme;
 
-use chipfit_model::internal::*;
+use chipfit_model::base::error::Result;
+use chipfit_model::base::size::Size;
+use chipfit_model::graph::Graph;
+use chipfit_model::graph::builder::{Builder, ConvShape};
+use chipfit_model::graph::onnx::write::encode;
+use chipfit_model::present::report::{Report, json};
+use chipfit_model::project::Project;
+use chipfit_model::project::open::Loaded;
+use chipfit_model::project::settings::Question;
+use chipfit_model::project::workspace::Workspace;
+use chipfit_model::samples::Sample;
+use chipfit_model::samples::yolo::Yolo;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
@@ -24,20 +35,22 @@ pub fn size(text: &str) -> Size {
 
 /// The network that the fixture logs are about. `head` names its last node.
 pub fn tiny_with(head: &str, classes: i64) -> Graph {
-    let mut b = Builder::default();
-    let image = b.input("image", &[1, 3, 64, 64]);
-    let mut layer = |name: &str, x, channels, stride| {
-        let conv = b.conv(&format!("{name}/Conv"), x, channels, 3, stride, 1);
-        b.node("Relu", &format!("{name}/Relu"), &[conv], vec![])
+    let mut builder = Builder::default();
+    let image = builder.input("image", &[1, 3, 64, 64]);
+    let mut layer = |name: &str, input, shape| {
+        let conv = builder.conv(&format!("{name}/Conv"), input, shape);
+        builder.node("Relu", &format!("{name}/Relu"), &[conv], vec![])
     };
-    let stem = layer("/stem", image, (3, 16), 2);
-    let inner = layer("/a", stem, (16, 16), 1);
-    let outer = layer("/b", inner, (16, 16), 1);
-    let sum = b.node("Add", "/Add", &[stem, outer], vec![]);
-    let down = b.conv("/down/Conv", sum, (16, 32), 3, 2, 1);
-    let down = b.node("Relu", "/down/Relu", &[down], vec![]);
-    b.conv(head, down, (32, classes), 1, 1, 1);
-    b.finish().unwrap()
+
+    let stem = layer("/stem", image, ConvShape::new(3, 16, 3).stride(2));
+    let inner = layer("/a", stem, ConvShape::new(16, 16, 3));
+    let outer = layer("/b", inner, ConvShape::new(16, 16, 3));
+    let sum = builder.node("Add", "/Add", &[stem, outer], vec![]);
+
+    let down = builder.conv("/down/Conv", sum, ConvShape::new(16, 32, 3).stride(2));
+    let down = builder.node("Relu", "/down/Relu", &[down], vec![]);
+    builder.conv(head, down, ConvShape::new(32, classes, 1));
+    builder.finish().unwrap()
 }
 
 pub fn tiny() -> Vec<u8> {
@@ -50,18 +63,19 @@ pub fn yolo(variant: Yolo, at: &str) -> Vec<u8> {
 
 /// Residual blocks of three layers and five nodes each.
 pub fn deep(blocks: usize) -> Graph {
-    let mut b = Builder::default();
-    let image = b.input("image", &[1, 3, 256, 256]);
-    let mut x = b.conv("/stem/Conv", image, (3, 16), 3, 2, 1);
+    let mut builder = Builder::default();
+    let image = builder.input("image", &[1, 3, 256, 256]);
+    let mut x = builder.conv("/stem/Conv", image, ConvShape::new(3, 16, 3).stride(2));
     for block in 0..blocks {
         let mut y = x;
         for step in 0..2 {
-            y = b.conv(&format!("/block.{block}/{step}/Conv"), y, (16, 16), 3, 1, 1);
-            y = b.node("Relu", &format!("/block.{block}/{step}/Relu"), &[y], vec![]);
+            y = builder.conv(&format!("/block.{block}/{step}/Conv"), y, ConvShape::new(16, 16, 3));
+            y = builder.node("Relu", &format!("/block.{block}/{step}/Relu"), &[y], vec![]);
         }
-        x = b.node("Add", &format!("/block.{block}/Add"), &[x, y], vec![]);
+        x = builder.node("Add", &format!("/block.{block}/Add"), &[x, y], vec![]);
     }
-    b.finish().unwrap()
+
+    builder.finish().unwrap()
 }
 
 pub fn try_project(files: &[&[u8]]) -> Result<Project> {
@@ -76,12 +90,12 @@ pub fn project(files: &[&[u8]]) -> Project {
     try_project(files).unwrap()
 }
 
-pub fn study(files: &[&[u8]]) -> Study {
-    Study::new(project(files)).unwrap()
+pub fn workspace(files: &[&[u8]]) -> Workspace {
+    Workspace::new(project(files)).unwrap()
 }
 
 pub fn sample(id: &str) -> Project {
-    SAMPLES.iter().find(|sample| sample.id == id).unwrap().project().unwrap()
+    Sample::named(id).unwrap().project().unwrap()
 }
 
 pub fn on(device: &str, at: &str) -> Question {
@@ -89,12 +103,12 @@ pub fn on(device: &str, at: &str) -> Question {
 }
 
 /// What `chipfit check --json` prints.
-pub fn answer(study: &Study, question: &Question) -> Value {
-    serde_json::from_str(&json::check(&Report::new(study, question).unwrap())).unwrap()
+pub fn answer(workspace: &Workspace, question: &Question) -> Value {
+    serde_json::from_str(&json::check(&Report::new(workspace, question).unwrap())).unwrap()
 }
 
 pub fn check(files: &[&[u8]]) -> Value {
-    answer(&study(files), &Question::default())
+    answer(&workspace(files), &Question::default())
 }
 
 /// Compares the values at JSON pointers. `expected` is an object from pointer to value.

@@ -3,7 +3,15 @@
 use crate::common::*;
 use crate::families::FAMILIES;
 use crate::shapes::with_function;
-use chipfit_model::internal::*;
+use chipfit_model::analysis::analyse;
+use chipfit_model::base::error::ErrorKind;
+use chipfit_model::base::size::Size;
+use chipfit_model::graph::onnx::write::encode;
+use chipfit_model::present::wording::verdict::verdict_text;
+use chipfit_model::project::Project;
+use chipfit_model::project::open::Loaded;
+use chipfit_model::project::settings::Question;
+use chipfit_model::project::workspace::Workspace;
 use prost::Message;
 use tract_onnx::pb;
 
@@ -20,11 +28,21 @@ fn wrong_files_are_named_for_what_they_are() {
         ("a.onnx", b"Buy milk.\n", "hailo_sdk.core.log"),
     ];
     for (name, bytes, says) in cases {
-        assert_refused(
-            Loaded::from_bytes(name, bytes).and_then(|loaded| Project::default().add(loaded)),
-            &[name, says],
-        );
+        let result = Loaded::from_bytes(name, bytes).and_then(|loaded| Project::default().add(loaded));
+        assert_refused(result, &[name, says]);
     }
+}
+
+#[test]
+fn a_file_that_is_not_ours_differs_from_one_of_ours_that_is_broken() {
+    let kind = |bytes: &[u8]| try_project(&[bytes]).err().unwrap().kind();
+    let profile = include_str!("../../assets/devices/metis.json");
+
+    assert_eq!(kind(b"Buy milk.\n"), ErrorKind::Unrecognised);
+    assert_eq!(kind(&tiny()[..300]), ErrorKind::Damaged);
+    assert_eq!(kind(profile.replace("l1_bytes", "l1_bites").as_bytes()), ErrorKind::Damaged);
+    assert_eq!(kind(profile.replace("\"chipfit_device\": 1", "\"chipfit_device\": 2").as_bytes()), ErrorKind::TooNew);
+    assert_eq!(kind(&vec![b'a'; 17 << 20]), ErrorKind::TooLarge);
 }
 
 #[test]
@@ -75,10 +93,10 @@ fn weights_are_not_kept() {
 
 /// Whether the model could be analysed. Either way, nothing may panic.
 fn is_analysed(bytes: &[u8], turn: usize) -> bool {
-    let Ok(study) = try_project(&[bytes]).and_then(Study::new) else { return false };
+    let Ok(workspace) = try_project(&[bytes]).and_then(Workspace::new) else { return false };
     let question = Question::default().on(["metis", "mx3", "hailo8l"][turn % 3].into());
-    let _ = study.analyse(&question.at(size("448x224")));
-    study.analyse(&question).is_ok_and(|analysis| !analysis.verdict.headline.is_empty())
+    let _ = analyse(&workspace, &question.at(size("448x224")));
+    analyse(&workspace, &question).is_ok_and(|analysis| !verdict_text(&analysis).headline.is_empty())
 }
 
 fn small_models() -> Vec<Vec<u8>> {
@@ -90,7 +108,8 @@ fn small_models() -> Vec<Vec<u8>> {
 
 #[test]
 fn damaged_bytes_never_panic() {
-    let (mut random, models) = (fastrand::Rng::with_seed(1), small_models());
+    let mut random = fastrand::Rng::with_seed(1);
+    let models = small_models();
     let analysed = (0..1500).filter(|&turn| {
         let mut bytes = models[random.usize(..models.len())].clone();
         let at = random.usize(..bytes.len());
@@ -102,7 +121,8 @@ fn damaged_bytes_never_panic() {
 
 #[test]
 fn damaged_numbers_and_operators_never_panic() {
-    let (mut random, models) = (fastrand::Rng::with_seed(2), small_models());
+    let mut random = fastrand::Rng::with_seed(2);
+    let models = small_models();
     let graphs: Vec<_> = models.iter().map(|bytes| pb::ModelProto::decode(&**bytes).unwrap()).collect();
     let ops: Vec<_> =
         graphs.iter().flat_map(|model| &model.graph.as_ref().unwrap().node).map(|node| &node.op_type).collect();
@@ -114,6 +134,7 @@ fn damaged_numbers_and_operators_never_panic() {
         if turn % 4 == 0 {
             graph.node[node].op_type.clone_from(ops[random.usize(..ops.len())]);
         }
+
         let attributes = graph.node.iter_mut().flat_map(|node| &mut node.attribute);
         let mut numbers: Vec<&mut i64> = (attributes
             .flat_map(|attribute| attribute.ints.iter_mut().chain([&mut attribute.i])))
@@ -125,5 +146,6 @@ fn damaged_numbers_and_operators_never_panic() {
         }
         is_analysed(&model.encode_to_vec(), turn)
     });
+
     assert!(analysed.count() > 500);
 }

@@ -1,7 +1,11 @@
 //! What each vendor's reader takes from its files.
 
 use crate::common::*;
-use chipfit_model::internal::*;
+use chipfit_model::analysis::analyse;
+use chipfit_model::analysis::metric::Metric;
+use chipfit_model::base::ids::LayerId;
+use chipfit_model::base::units::{Bytes, Seconds};
+use chipfit_model::project::settings::Question;
 use serde_json::{Value, json};
 
 #[track_caller]
@@ -21,14 +25,18 @@ fn a_hailo_core_log_gives_contexts_clusters_and_the_search() {
             "/runs/0/error": null, "/runs/0/size": null,
         }),
     );
-    let study = study(&[CORE_LOG.as_bytes()]);
-    let run = &study.runs[0].run;
+    let workspace = workspace(&[CORE_LOG.as_bytes()]);
+    let run = &workspace.runs[0].run;
     let search: Vec<_> =
-        run.search.iter().map(|tried| (tried.fps.map(|fps| fps.0), tried.rejection.is_some())).collect();
+        run.search().iter().map(|tried| (tried.fps.map(|fps| fps.0), tried.rejection.is_some())).collect();
     assert_eq!(search, [(Some(180.5), false), (None, true), (Some(150.25), true), (Some(250.0), false)]);
-    assert_eq!(run.stages, [("Mapping".into(), Seconds(245.0)), ("Compilation".into(), Seconds(3.0))]);
-    assert_eq!(run.traffic, Some(Bytes(32 * 32 * 16)));
-    assert_eq!(run.wires.iter().find(|wire| wire.from.starts_with("shortcut")).unwrap().rows, Some(6.0));
+
+    let steps: Vec<_> = run.steps.iter().map(|step| (step.name.as_str(), step.duration)).collect();
+    assert_eq!(steps, [("Mapping", Seconds(245.0)), ("Compilation", Seconds(3.0))]);
+
+    let detail = run.detail::<chipfit_model::npu::hailo::detail::HailoDetail>().unwrap();
+    assert_eq!(detail.traffic, Some(Bytes(32.0 * 32.0 * 16.0)));
+    assert_eq!(detail.wires.iter().find(|wire| wire.from.starts_with("shortcut")).unwrap().rows, Some(6.0));
     assert!(run.findings.len() == 2 && run.findings.iter().all(|finding| !finding.is_fatal));
 }
 
@@ -41,6 +49,7 @@ fn at_level_max_the_selected_partition_need_not_be_the_last() {
          [info] Partition passed at control_util 0.9.\n[info] Resolver passed at control_util 0.9 with {fps} FPS\n"
         )
     };
+
     let summary = "[info] Performance Flow Summary\n| 1 | 0.9 | 0.85 | 1 | 70.00 | Success - Selected |\n[info] Successful Compilation\n";
     reads(
         &[&([50, 70, 60].map(attempt).concat() + summary)],
@@ -59,7 +68,7 @@ fn a_failed_hailo_run_keeps_its_best_partition_and_invents_no_cause() {
             "/runs/0/error": "Value doesn't fit in field (119)", "/runs/0/fps": 9.556581, "/runs/0/contexts/1/fps": 38.09,
         }),
     );
-    assert_eq!(study(&[HAILO_SAMPLE.as_bytes()]).runs.len(), 1);
+    assert_eq!(workspace(&[HAILO_SAMPLE.as_bytes()]).runs.len(), 1);
 }
 
 #[test]
@@ -82,8 +91,8 @@ fn an_unknown_fatal_message_is_shown_word_for_word() {
 #[test]
 fn memryx_logs_give_the_cut_the_chips_and_the_speed() {
     reads(&[MEMRYX_LOG], json!({"/verdict/status": "compiled", "/size": "128x96", "/chips": 2, "/runs/0/fps": 812.5}));
-    let analysis = study(&[&tiny(), MEMRYX_LOG.as_bytes()]).analyse(&Question::default()).unwrap();
-    assert_eq!(analysis.measured.unwrap().network.cut.end, ["/down/Relu"]);
+    let analysis = analyse(&workspace(&[&tiny(), MEMRYX_LOG.as_bytes()]), &Question::default()).unwrap();
+    assert_eq!(analysis.sized.unwrap().network.cut.end, ["/down/Relu"]);
     reads(
         &["Total M-Cores: 100 / 384\nTotal A-Cores: 200 / 192\nTotal WMem: 1000.5 / 21504 KByte\n"],
         json!({
@@ -133,7 +142,8 @@ const NETWORK_DESCRIPTION: &str = r#"{"name": "tiny", "net_params": {}, "layers"
                  "params": {"kernel_shape": [3, 3, 3, 16]}, "original_names": ["/stem/Conv", "/stem/Relu"]}}}"#;
 
 fn tar_of(name: &str, content: &[u8]) -> Vec<u8> {
-    let (mut archive, mut header) = (tar::Builder::new(Vec::new()), tar::Header::new_ustar());
+    let mut archive = tar::Builder::new(Vec::new());
+    let mut header = tar::Header::new_ustar();
     header.set_size(content.len() as u64);
     archive.append_data(&mut header, name, content).unwrap();
     archive.into_inner().unwrap()
@@ -142,8 +152,8 @@ fn tar_of(name: &str, content: &[u8]) -> Vec<u8> {
 #[test]
 fn a_network_description_states_names_and_stands_in_for_the_model() {
     for file in [NETWORK_DESCRIPTION.as_bytes(), &tar_of("tiny.hn", NETWORK_DESCRIPTION.as_bytes())] {
-        let alone = study(&[file]).analyse(&Question::default()).unwrap();
-        assert_eq!(alone.metric(LayerId(1), Metric::Whole).unwrap().value, 32.0 * 32.0 * 16.0);
+        let alone = analyse(&workspace(&[file]), &Question::default()).unwrap();
+        assert_eq!(alone.metric(LayerId(1), Metric::Whole).unwrap().value.number, 32.0 * 32.0 * 16.0);
         assert_holds(
             &check(&[&tiny(), file, b"[info] Successful Compilation\n"]),
             json!({
@@ -158,14 +168,15 @@ fn a_model_script_gives_options_precision_and_the_placement() {
     let script = "performance_param(compiler_optimization_level=0)\ninput_conversion(input_layer1, nv12_to_rgb)\n\
                   quantization_param([conv5], precision_mode=a16_w16)\n\
                   first = context([conv1, conv2_sd0])\nsecond = context([conv4])\nsecond.place(4, [conv4])\n";
-    let analysis = study(&[&tiny(), CORE_LOG.as_bytes(), script.as_bytes()]).analyse(&Question::default()).unwrap();
+    let analysis =
+        analyse(&workspace(&[&tiny(), CORE_LOG.as_bytes(), script.as_bytes()]), &Question::default()).unwrap();
     assert_eq!(json!(analysis.options), json!({"level": "0", "input_format": "nv12"}));
-    let measured = analysis.measured.unwrap();
-    assert_eq!(json!(measured.precision.wide_layers), json!(["/head/Conv"]));
-    let clusters = &analysis.picture.floor.rows[1].1;
+    let sized = analysis.sized.unwrap();
+    assert_eq!(json!(sized.precision.wide_layers), json!(["/head/Conv"]));
+    let clusters = &analysis.mapping.occupancy.rows[1].units;
     assert_eq!(
         (&*clusters[2].label, &clusters[2].layers),
-        ("Cluster 4", &Some(vec![measured.network.find("/down/Conv").unwrap()]))
+        ("Cluster 4", &Some(vec![sized.network.find("/down/Conv").unwrap()]))
     );
     assert_eq!(clusters[0].layers, None);
 }

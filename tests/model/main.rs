@@ -7,6 +7,7 @@ mod estimates;
 mod families;
 mod layers;
 mod logs;
+mod new_vendor;
 mod projects;
 mod reference;
 mod reports;

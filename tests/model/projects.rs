@@ -1,7 +1,14 @@
 //! The .chipfit file, and saving.
 
 use crate::common::*;
-use chipfit_model::internal::*;
+use chipfit_model::base::atomic_file::write_atomically;
+use chipfit_model::base::ids::LayerId;
+use chipfit_model::graph::onnx::write::encode;
+use chipfit_model::present::report::Report;
+use chipfit_model::project::Project;
+use chipfit_model::project::open::Loaded;
+use chipfit_model::project::settings::Question;
+use chipfit_model::project::workspace::Workspace;
 use serde_json::json;
 use std::io::Read;
 
@@ -34,13 +41,16 @@ fn a_project_opens_whole_from_this_release_and_from_format_1() {
     for bytes in [&original.to_bytes().unwrap()[..], FORMAT_1] {
         let opened = project(&[bytes]);
         assert_eq!(opened.settings, original.settings);
-        let study = Study::new(opened).unwrap();
-        let report = Report::new(&study, &study.project.settings.question).unwrap();
-        assert_eq!(report.analysis.measured.as_ref().unwrap().shape_text(LayerId(1)), "1x16x48x64");
-        assert_eq!(report.baseline.as_ref().unwrap().measured.as_ref().unwrap().shape_text(LayerId(6)), "1x20x16x16");
+        let workspace = Workspace::new(opened).unwrap();
+        let report = Report::new(&workspace, &workspace.project.settings.question).unwrap();
+        assert_eq!(report.analysis.sized.as_ref().unwrap().shape_text(LayerId(1)), "1x16x48x64");
+        assert_eq!(
+            report.baseline.as_ref().unwrap().analysis.sized.as_ref().unwrap().shape_text(LayerId(6)),
+            "1x20x16x16"
+        );
         assert_says(&report.markdown(), &["Monday's build", "The skip", "3.30.0", "2048x2048"]);
         assert_holds(
-            &answer(&study, &Question::default()),
+            &answer(&workspace, &Question::default()),
             json!({"/fps/value": 250.0, "/runs/0/links/conv5/0": "/head/Conv"}),
         );
     }
@@ -58,10 +68,19 @@ fn a_newer_or_cut_project_is_refused_clearly() {
 }
 
 #[test]
-fn a_bad_file_leaves_the_project_as_it_was() {
-    let mut project = everything();
+fn a_file_that_fails_halfway_leaves_the_project_as_it_was() {
+    let mut project = project(&[MEMRYX_LOG.as_bytes()]);
     let before = project.to_bytes().unwrap();
-    assert!(project.add(Loaded::from_bytes("notes.txt", b"Buy milk.").unwrap()).is_err());
+
+    // The model and the first log are taken in before the second log is found to be none.
+    let mut loaded = Loaded::from_bytes("bundle", &tiny()).unwrap();
+    for text in [CORE_LOG, "Buy milk."] {
+        loaded.items.extend(Loaded::from_bytes("part", text.as_bytes()).unwrap().items);
+    }
+
+    assert_refused(project.add(loaded), &["not a compile log"]);
+    assert!(project.model().is_none());
+    assert_eq!(project.sources.len(), 1);
     assert!(project.to_bytes().unwrap() == before);
 }
 

@@ -1,18 +1,25 @@
 //! The sample graphs against real exports, which are other people's and not in this repository.
 
 use crate::common::*;
-use chipfit_model::internal::*;
+use chipfit_model::analysis::analyse;
+use chipfit_model::layers::sized::LayerSize;
+use chipfit_model::project::Project;
+use chipfit_model::project::settings::Question;
+use chipfit_model::project::workspace::Workspace;
 
-fn layers(project: Project) -> Vec<(String, String, Option<f64>, Option<f64>)> {
-    let measured =
-        Study::new(project).unwrap().analyse(&Question::default().at(size("1280x736"))).unwrap().measured.unwrap();
-    let describe = |id| {
-        let size = measured.layer(id);
-        (measured.network.layer(id).operators.clone(), measured.shape_text(id), size.weight_bytes, size.macs)
-    };
-    let mut layers: Vec<_> = measured.network.ids().map(describe).collect();
-    layers.sort_by(|a, b| a.partial_cmp(b).unwrap());
-    layers
+/// A line for each layer, in an order that does not depend on the exporter.
+fn layers(project: Project) -> Vec<String> {
+    let workspace = Workspace::new(project).unwrap();
+    let sized = analyse(&workspace, &Question::default().at(size("1280x736"))).unwrap().sized.unwrap();
+
+    let mut lines = Vec::new();
+    for id in sized.network.ids() {
+        let LayerSize { weights, macs, .. } = sized.layer(id);
+        lines.push(format!("{} {} {weights:?} {macs:?}", sized.network.operators_text(id), sized.shape_text(id)));
+    }
+
+    lines.sort();
+    lines
 }
 
 #[test]

@@ -1,20 +1,28 @@
 //! Reports: complete, repeatable, private, and with users' text as text.
 
 use crate::common::*;
-use chipfit_model::internal::*;
+use chipfit_model::graph::onnx::write::encode;
+use chipfit_model::present::chart::Chart;
+use chipfit_model::present::report::svg::Raster;
+use chipfit_model::present::report::{Report, ReportFormat};
+use chipfit_model::project::Project;
+use chipfit_model::project::open::Loaded;
+use chipfit_model::project::settings::Question;
+use chipfit_model::project::workspace::Workspace;
+use strum::IntoEnumIterator;
 
-fn bytes(project: Project, format: Format, chart: Chart) -> Vec<u8> {
-    let study = Study::new(project).unwrap();
-    Report::new(&study, &study.project.settings.question).unwrap().bytes(format, chart).unwrap()
+fn bytes(project: Project, format: ReportFormat, chart: Chart) -> Vec<u8> {
+    let workspace = Workspace::new(project).unwrap();
+    Report::new(&workspace, &workspace.project.settings.question).unwrap().bytes(format, chart).unwrap()
 }
 
-fn text(project: Project, format: Format) -> String {
+fn text(project: Project, format: ReportFormat) -> String {
     String::from_utf8(bytes(project, format, Chart::Overview)).unwrap()
 }
 
 #[test]
 fn the_page_stands_alone_and_opens_with_the_verdict() {
-    let page = text(sample("metis"), Format::Html);
+    let page = text(sample("metis"), ReportFormat::Html);
     let first_screen = &page[page.find("<body>").unwrap()..page.find("<h2>Limits").unwrap()];
     assert_says(
         first_screen,
@@ -35,12 +43,19 @@ fn markdown_has_the_error_the_suspect_and_the_runs() {
         "1x2x2209x2209",
         "What passed and failed",
     ];
-    assert_says(&text(sample("metis"), Format::Markdown), &parts);
+    assert_says(&text(sample("metis"), ReportFormat::Markdown), &parts);
 }
 
 #[test]
 fn the_same_input_gives_the_same_bytes() {
-    for format in [Format::Html, Format::Markdown, Format::Svg, Format::Png, Format::Csv, Format::Project] {
+    for format in [
+        ReportFormat::Html,
+        ReportFormat::Markdown,
+        ReportFormat::Svg,
+        ReportFormat::Png,
+        ReportFormat::Csv,
+        ReportFormat::Project,
+    ] {
         let write = || bytes(project(&[&tiny(), CORE_LOG.as_bytes()]), format, Chart::Overview);
         assert!(write() == write(), "{format:?}");
     }
@@ -49,14 +64,14 @@ fn the_same_input_gives_the_same_bytes() {
 #[test]
 fn every_chart_draws_whatever_is_loaded() {
     for project in [project(&[&tiny(), CORE_LOG.as_bytes()]), project(&[&tiny()]), project(&[MX3_SAMPLE.as_bytes()])] {
-        for chart in Chart::ALL {
-            let svg = String::from_utf8(bytes(project.clone(), Format::Svg, chart)).unwrap();
+        for chart in Chart::iter() {
+            let svg = String::from_utf8(bytes(project.clone(), ReportFormat::Svg, chart)).unwrap();
             let drawing = &svg[svg.find("</style>").unwrap()..];
             assert!(
                 drawing.matches("<text").count() > 3 && !drawing.contains("NaN") && !drawing.contains("\"inf"),
                 "{chart:?}"
             );
-            assert!(Raster::of(&svg, Some(0.1)).is_ok(), "{chart:?}");
+            assert!(Raster::of(&svg, 0.1).is_ok(), "{chart:?}");
         }
     }
 }
@@ -68,17 +83,18 @@ fn names_stay_text_everywhere() {
     let mut hostile = project(&[&encode(&tiny_with(name, 4000)), log.as_bytes()]);
     hostile.settings.layer_notes.insert(name.into(), "@SUM(A1) <b>".into());
     hostile.settings.name_device(Some("hailo8".into()), None);
-    for format in [Format::Html, Format::Svg] {
+    for format in [ReportFormat::Html, ReportFormat::Svg] {
         let markup = text(hostile.clone(), format);
         assert!(
             markup.contains("&lt;script&gt;") && !markup.contains("<script") && !markup.contains("<img"),
             "{format:?}"
         );
     }
-    let markdown = text(hostile.clone(), Format::Markdown);
+
+    let markdown = text(hostile.clone(), ReportFormat::Markdown);
     assert_says(&markdown, &["````text\n<img src=x> ```", "\\|&lt;script&gt;", "\\[x\\]", "\\@SUM(A1) &lt;b&gt;"]);
-    let table = bytes(hostile, Format::Csv, Chart::Overview);
-    let last = csv::Reader::from_reader(&*table).records().last().unwrap().unwrap();
+    let table = bytes(hostile, ReportFormat::Csv, Chart::Overview);
+    let last = ::csv::Reader::from_reader(&*table).records().last().unwrap().unwrap();
     assert_eq!((&last[1], &last[16]), (&*format!("'{name}"), "'@SUM(A1) <b>"));
 }
 
@@ -88,11 +104,12 @@ fn folders_users_and_hosts_are_left_out_unless_asked_for() {
     let log = "[info] Builder fail with status 1: user1@lab-7 cannot read /home/user1/secret/calib.npy\n";
     let mut project = Project::default();
     project.add(Loaded::open(&write(folder.path(), "secret/build.log", log)).unwrap()).unwrap();
-    let study = Study::new(project).unwrap();
-    for (format, keeps_paths) in
-        [Format::Html, Format::Markdown, Format::Svg].into_iter().flat_map(|format| [(format, false), (format, true)])
+    let workspace = Workspace::new(project).unwrap();
+    for (format, keeps_paths) in [ReportFormat::Html, ReportFormat::Markdown, ReportFormat::Svg]
+        .into_iter()
+        .flat_map(|format| [(format, false), (format, true)])
     {
-        let report = Report { keeps_paths, ..Report::new(&study, &Question::default()).unwrap() };
+        let report = Report { keeps_paths, ..Report::new(&workspace, &Question::default()).unwrap() };
         let text = String::from_utf8(report.bytes(format, Chart::Overview).unwrap()).unwrap();
         assert_says(&text, &["calib.npy", "build.log"]);
         assert_eq!(["secret", "lab-7"].map(|private| text.contains(private)), [keeps_paths; 2], "{format:?}");
@@ -100,15 +117,8 @@ fn folders_users_and_hosts_are_left_out_unless_asked_for() {
 }
 
 #[test]
-fn a_new_vendor_appears_in_the_report() {
-    let mut project = Project { catalog: acme::catalog(), ..project(&[&tiny()]) };
-    project.add(Loaded::from_bytes("acmec.txt", acme::LOG.as_bytes()).unwrap()).unwrap();
-    assert_says(&text(project, Format::Html), &["Acme One", "Scratch pad", "Acme core", "out of scratch"]);
-}
-
-#[test]
 fn each_method_is_given_with_its_own_origin() {
     let mut project = project(&[&tiny()]);
     project.settings.name_device(Some("mx3".into()), None);
-    assert_says(&text(project, Format::Html), &["Input ports: computed as", "A-cores: estimated as"]);
+    assert_says(&text(project, ReportFormat::Html), &["Input ports: computed as", "A-cores: estimated as"]);
 }

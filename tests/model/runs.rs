@@ -1,12 +1,20 @@
 //! Tying runs to the model, and to one another.
 
 use crate::common::*;
-use chipfit_model::internal::*;
+use chipfit_model::analysis::analyse;
+use chipfit_model::analysis::status::Status;
+use chipfit_model::graph::onnx::write::encode;
+use chipfit_model::present::wording::notices::notice_text;
+use chipfit_model::present::wording::verdict::verdict_text;
+use chipfit_model::project::settings::{Description, Question, Remembered};
+use chipfit_model::project::workspace::Workspace;
+use chipfit_model::samples::yolo::Yolo;
 use serde_json::json;
 
 fn notice(files: &[&[u8]], id: &str) -> Option<String> {
-    let analysis = study(files).analyse(&Question::default()).unwrap();
-    analysis.notices.into_iter().find(|notice| notice.id == id).map(|notice| notice.text)
+    let analysis = analyse(&workspace(files), &Question::default()).unwrap();
+    let found = analysis.notices.iter().find(|notice| notice.id() == id)?;
+    Some(notice_text(&analysis, found))
 }
 
 #[test]
@@ -62,10 +70,10 @@ fn one_file_may_hold_several_runs_and_the_latest_decides() {
     assert_eq!((status([failed, passed]), status([passed, failed])), (json!("compiled"), json!("failed")));
 
     let at_max = failed.replace("[info] Builder", "[info] Performry Iteration #1\n[info] Builder");
-    let study = study(&[[passed, &at_max].concat().as_bytes()]);
-    let verdict = |run| study.analyse(&Question { run, ..Question::default() }).unwrap().verdict;
-    assert_says(&verdict(None).summary(), &["compiled with default options and failed with level=max"]);
-    assert_eq!(verdict(Some(study.runs[1].key.clone())).status, Status::Failed);
+    let workspace = workspace(&[[passed, &at_max].concat().as_bytes()]);
+    let of_run = |run| analyse(&workspace, &Question { run, ..Question::default() }).unwrap();
+    assert_says(&verdict_text(&of_run(None)).summary(), &["compiled with default options and failed with level=max"]);
+    assert_eq!(of_run(Some(workspace.runs[1].key.clone())).verdict.status, Status::Failed);
 }
 
 #[test]
@@ -89,12 +97,12 @@ fn a_build_folder_gives_its_model_and_one_run_from_several_files() {
 #[test]
 fn the_user_can_fill_in_what_a_log_omits() {
     let mut project = project(&[CORE_LOG.as_bytes()]);
-    let key = Study::new(project.clone()).unwrap().runs[0].key.clone();
+    let key = Workspace::new(project.clone()).unwrap().runs[0].key.clone();
     let description =
         Description { size: Some(size("320x240")), version: Some("9.9".into()), ..Description::default() };
     project.settings.describe_run(key, description, String::new());
     assert_holds(
-        &answer(&Study::new(project).unwrap(), &Question::default()),
+        &answer(&Workspace::new(project).unwrap(), &Question::default()),
         json!({"/size": "320x240", "/runs/0/version": "9.9"}),
     );
     assert_refused("1504x1088".parse::<Remembered>(), &["needs a size and a result"]);

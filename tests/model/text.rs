@@ -1,7 +1,17 @@
 //! Text as it really arrives: in any wrapping it reads the same, and cut or damaged it never panics.
 
 use crate::common::*;
-use chipfit_model::internal::*;
+use chipfit_model::analysis::analyse;
+use chipfit_model::base::ids::StageId;
+use chipfit_model::log::run::Outcome;
+use chipfit_model::npu::mapping::Mapping;
+use chipfit_model::present::chart::occupancy::occupancy_chart;
+use chipfit_model::present::chart::scene::{Mark, Subject};
+use chipfit_model::present::chart::stages::Timeline;
+use chipfit_model::project::Project;
+use chipfit_model::project::open::Loaded;
+use chipfit_model::project::settings::Question;
+use chipfit_model::project::workspace::Workspace;
 use serde_json::{Value, json};
 use std::io::Write;
 
@@ -24,8 +34,8 @@ fn wrappings(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("CR", text.replace('\n', "\r").into()),
         ("byte order mark", format!("\u{feff}{text}").into()),
         ("PowerShell", format!("\u{feff}{windows}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
-        ("UTF-16 without a mark", text.encode_utf16().flat_map(u16::to_be_bytes).collect()),
-        ("Latin-1", [b"R\xe9sum\xe9\n", text.as_bytes()].concat()),
+        ("UTF-16, big end first", format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect()),
+        ("a stray byte", [b"R\xe9sum\xe9\n", text.as_bytes()].concat()),
         ("colour", each_line(text, |line| format!("\x1b[1;32m{line}\x1b[0m"))),
         ("colour without escapes", each_line(text, |line| format!("[32m{line}[0m"))),
         ("redraws", each_line(text, |line| format!("10%\r90%\r{line}"))),
@@ -65,17 +75,40 @@ fn decimal_commas_read_as_points() {
     }
 }
 
+/// Every stage with a speed and every unit can be pointed at, and nothing is drawn at a place that is no number.
+fn assert_drawable(mapping: &Mapping) {
+    let timeline =
+        Timeline { schedule: &mapping.schedule, baseline: None, selected: None, span: None }.scene(600.0, 200.0);
+    for (index, stage) in mapping.schedule.stages.iter().enumerate() {
+        assert!(stage.fps.is_none() || timeline.area_of(&Subject::Stage(StageId(index))).is_some(), "{}", stage.name);
+    }
+
+    let occupancy = occupancy_chart(&mapping.occupancy, None, None, 600.0, 200.0);
+    for id in mapping.occupancy.unit_ids() {
+        assert!(occupancy.area_of(&Subject::Unit(id)).is_some(), "{id:?}");
+    }
+
+    for mark in timeline.marks.iter().chain(&occupancy.marks) {
+        let points = match mark {
+            Mark::Fill(fill) => vec![[fill.area.x, fill.area.y], [fill.area.right(), fill.area.bottom()]],
+            Mark::Line(points, _) => points.clone(),
+            Mark::Text(at, ..) => vec![*at],
+        };
+        assert!(points.as_flattened().iter().all(|number| number.is_finite()), "{points:?}");
+    }
+}
+
 /// Whether some run compiled, if the text reads at all. Nothing may panic on the way.
 fn compiled(model: &Project, text: &[u8]) -> Option<bool> {
     let mut project = model.clone();
     project.add(Loaded::from_bytes("log", text).ok()?).ok()?;
-    let study = Study::new(project).ok()?;
-    if let Ok(analysis) = study.analyse(&Question::default()) {
-        assert!(!chart::timeline(&analysis, None, None, None, 600.0, 200.0).marks.is_empty());
-        assert!(!chart::floor(&analysis, None, None, 600.0, 200.0).marks.is_empty());
+    let workspace = Workspace::new(project).ok()?;
+    if let Ok(analysis) = analyse(&workspace, &Question::default()) {
+        assert_drawable(&analysis.mapping);
     }
-    let _ = study.analyse(&Question::default().at(size("128")));
-    Some(study.runs.iter().any(|studied| studied.run.outcome == Outcome::Compiled))
+
+    let _ = analyse(&workspace, &Question::default().at(size("128")));
+    Some(workspace.runs.iter().any(|linked| linked.run.outcome == Outcome::Compiled))
 }
 
 #[test]
@@ -86,6 +119,7 @@ fn no_prefix_without_the_ending_reads_as_compiled() {
         for length in (0..whole).rev().step_by(7) {
             assert_ne!(compiled(&model, &log.as_bytes()[..length]), Some(true), "{length} bytes");
         }
+
         for start in (0..whole - 100).step_by(53) {
             assert_eq!(compiled(&model, &log.as_bytes()[start..]), Some(true), "from byte {start}");
         }
@@ -94,7 +128,8 @@ fn no_prefix_without_the_ending_reads_as_compiled() {
 
 #[test]
 fn no_mutation_panics() {
-    let (mut random, model) = (fastrand::Rng::with_seed(3), project(&[&tiny()]));
+    let mut random = fastrand::Rng::with_seed(3);
+    let model = project(&[&tiny()]);
     let scraps = ["0", "-1", "99999999999999999999999", "1e+999", "é", "|", "\n", ":", "context_255", "", "(", ", "];
     let read = (0..2000).filter_map(|_| {
         let mut text = LOGS[random.usize(..LOGS.len())].as_bytes().to_vec();
@@ -109,8 +144,10 @@ fn no_mutation_panics() {
                 other.unwrap_or(scraps[random.usize(..scraps.len())]).bytes(),
             );
         }
+
         compiled(&model, &text)
     });
+
     assert!(read.count() > 1500);
 }
 
@@ -141,6 +178,7 @@ fn pasted_json_and_yaml_read_as_the_files_do() {
         assert_eq!(project(&[format!("{before}{profile}{after}").as_bytes()]).profiles.len(), 1);
         assert_eq!(runs(format!("{before}{pools}{after}").as_bytes()), runs(pools.as_bytes()));
     }
+
     assert_eq!(check(&[b"models:\n\tnet:\n\t\tinput_tensor_shape: [1, 3, 480, 640]\n"])["size"], "640x480");
     let unsure = pools.replace("100}", r#"100}, {"memory": "l2", "size": null}"#);
     assert_holds(&runs(unsure.as_bytes()), json!({"/0/resources/0/needed": null}));

@@ -1,9 +1,12 @@
 //! The command line's grammar.
 
-use chipfit_model::internal::{Chart, Remembered, Size};
+use crate::inputs::Inputs;
+use chipfit_model::base::size::Size;
+use chipfit_model::present::chart::Chart;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 use std::path::PathBuf;
+use strum::IntoEnumIterator;
 
 const EXAMPLES: &str = "Examples:
   chipfit                                        open the window on the samples
@@ -20,13 +23,14 @@ Exit codes: 0 compiled or within limits, 1 failed or over, 2 bad input, 3 at ris
 #[command(name = "chipfit", version, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
 pub struct Cli {
     #[command(subcommand)]
-    pub command: Option<Command>,
+    pub subcommand: Option<Job>,
     #[command(flatten)]
     pub inputs: Inputs,
 }
 
+/// What the command line can do without a window.
 #[derive(Subcommand)]
-pub enum Command {
+pub enum Job {
     /// Print the verdict, the limits and what to try
     #[command(after_help = EXAMPLES)]
     Check {
@@ -86,59 +90,5 @@ pub enum Command {
 }
 
 fn chart_parser() -> impl TypedValueParser<Value = Chart> {
-    PossibleValuesParser::new(Chart::ALL.map(Chart::id))
-        .map(|id| Chart::ALL.into_iter().find(|chart| chart.id() == id).unwrap_or_default())
-}
-
-fn option(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=')
-        .map(|(name, value)| (name.trim().to_lowercase(), value.trim().to_lowercase()))
-        .ok_or("write it as NAME=VALUE, as in level=max")
-}
-
-fn positive(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|value: &f64| value.is_normal() && *value > 0.0).ok_or("it must be a number above 0")
-}
-
-#[derive(Args, Clone, Default)]
-pub struct Inputs {
-    /// A model, logs, companion files, a build folder, device profiles or a project, in any order; - reads standard input
-    #[arg(value_name = "FILE")]
-    pub files: Vec<PathBuf>,
-    /// Start from an embedded sample
-    #[arg(long, value_parser = PossibleValuesParser::new(chipfit_model::internal::SAMPLES.iter().map(|sample| sample.id)))]
-    pub sample: Option<String>,
-    /// The device's id; a wrong one lists them all [default: the log's]
-    #[arg(long)]
-    pub device: Option<String>,
-    /// The number of chips [default: the log's, else the device's usual]
-    #[arg(long, value_name = "N")]
-    pub chips: Option<u32>,
-    /// The size asked about, width first [default: the log's, else the model's]
-    #[arg(long, value_name = "WxH")]
-    pub size: Option<Size>,
-    /// The size that the log was compiled at [default: stated, inferred, or the model's]
-    #[arg(long, value_name = "WxH")]
-    pub log_size: Option<Size>,
-    /// A device option to ask about, such as level=max; a wrong one lists them all
-    #[arg(long, value_name = "NAME=VALUE", value_parser = option)]
-    pub set: Vec<(String, String)>,
-    /// Bits for each value: 8, 16 or 32
-    #[arg(long, value_name = "BITS")]
-    pub precision: Option<u8>,
-    /// Start the model at this node
-    #[arg(long, value_name = "NODE")]
-    pub start_node: Vec<String>,
-    /// End the model at this node [default: the log's, else before the decoding]
-    #[arg(long, value_name = "NODE")]
-    pub end_node: Vec<String>,
-    /// A result that you remember, such as "1504x1088 compiled"
-    #[arg(long, value_name = "TEXT")]
-    pub result: Vec<Remembered>,
-    /// Look at the Nth run only, counting from 1
-    #[arg(long, value_name = "N")]
-    pub run: Option<usize>,
-    /// Also find the largest size that holds this speed
-    #[arg(long, value_name = "FPS", value_parser = positive)]
-    pub target_fps: Option<f64>,
+    PossibleValuesParser::new(Chart::iter().map(Chart::id)).try_map(|id| id.parse::<Chart>())
 }

@@ -1,160 +1,88 @@
-//! Figures for single layers: the metrics that charts and tables show, and everything about one layer.
+//! Everything about one layer that is too costly to work out for all.
 
 use super::Analysis;
-use super::setup::Setup;
-use crate::figure::Figure;
-use crate::links::words;
-use crate::run::Place;
-use crate::study::Study;
-use crate::units::{LayerId, Unit};
+use super::query::ResolvedQuery;
+use super::selection::Target;
+use super::verdict::Blame;
+use crate::base::ids::LayerId;
+use crate::base::units::Bytes;
+use crate::log::links::name_candidates;
+use crate::log::run::{Place, Quote};
+use crate::log::scan::on_one_line;
+use crate::npu::vendor::{Anchor, Working};
+use crate::project::workspace::Workspace;
 
-const MAX_LISTED: usize = 12;
+const MAX_LINES: usize = 12;
+const MAX_PLACES_SEARCHED: usize = 1000;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Metric {
-    #[default]
-    Held,
-    Whole,
-    Live,
-    Weights,
-    Macs,
-    Fps,
+/// A map that is kept while a layer runs.
+#[derive(Clone, Copy, Debug)]
+pub struct LiveMap {
+    /// The layer that wrote it.
+    pub producer: LayerId,
+    /// Its size in the device's format.
+    pub bytes: Bytes,
 }
 
-impl Metric {
-    pub const ALL: [Metric; 6] =
-        [Metric::Held, Metric::Whole, Metric::Live, Metric::Weights, Metric::Macs, Metric::Fps];
-
-    pub fn label(self) -> &'static str {
-        ["On device", "Whole map", "Live total", "Weights", "MACs", "FPS"][self as usize]
-    }
-
-    pub fn meaning(self) -> &'static str {
-        match self {
-            Metric::Held => "What the device must hold at once for this layer.",
-            Metric::Whole => {
-                "The layer's whole output in the device's own format. Devices hold only a part of it at a time."
-            }
-            Metric::Live => "All whole maps that are still needed while this layer runs.",
-            Metric::Weights => "The layer's weights at the chosen precision.",
-            Metric::Macs => "Multiply-accumulates for one frame.",
-            Metric::Fps => "How fast this layer alone runs: logged where a log has it, and otherwise estimated.",
-        }
-    }
-
-    pub fn unit(self) -> Unit {
-        match self {
-            Metric::Macs => Unit::Macs,
-            Metric::Fps => Unit::Fps,
-            _ => Unit::Bytes,
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default)]
+/// What the inspector adds to a layer's figures.
+#[derive(Clone, Debug)]
 pub struct Inspection {
+    /// Which layer.
     pub layer: LayerId,
-    pub arithmetic: Vec<(&'static str, String)>,
-    /// The layers whose outputs are live, largest first.
-    pub live: Vec<(LayerId, f64)>,
-    pub lines: Vec<(Place, String)>,
+    /// The vendor's arithmetic.
+    pub workings: Vec<Working>,
+    /// Largest first.
+    pub live: Vec<LiveMap>,
+    /// The log's lines about it.
+    pub lines: Vec<Quote>,
 }
 
-impl Analysis {
-    pub fn metric(&self, id: LayerId, metric: Metric) -> Option<Figure> {
-        let (view, size) = (self.picture.layers.get(id.0)?, self.measured.as_ref()?.layer(id));
-        match metric {
-            Metric::Held => view.held_bytes,
-            Metric::Whole => view.whole_bytes.map(Figure::computed),
-            Metric::Live => self.live_bytes[id.0].map(Figure::computed),
-            Metric::Weights => size.weight_bytes.map(Figure::computed),
-            Metric::Macs => size.macs.map(Figure::computed),
-            Metric::Fps => view.fps,
+/// `None` if the analysis has no such layer.
+pub fn inspect(workspace: &Workspace, analysis: &Analysis, layer: LayerId) -> Option<Inspection> {
+    let sized = analysis.sized.as_ref().filter(|sized| layer.0 < sized.layers.len())?;
+    let query = ResolvedQuery::new(workspace, &analysis.question).ok()?;
+
+    let mut live = Vec::new();
+    for (lifetime, bytes) in sized.network.lifetimes.iter().zip(&analysis.memory.by_tensor) {
+        if let Some(bytes) = *bytes
+            && lifetime.span().contains(&layer.0)
+        {
+            live.push(LiveMap { producer: lifetime.producer, bytes });
         }
     }
 
-    /// For each of this analysis' layers, the one of the same name in `other`.
-    pub fn counterparts(&self, other: &Analysis) -> Vec<Option<LayerId>> {
-        let (Some(own), Some(theirs)) = (&self.measured, &other.measured) else { return vec![] };
-        let by_name: std::collections::HashMap<&str, LayerId> =
-            theirs.network.ids().map(|id| (theirs.network.layer(id).name.as_str(), id)).collect();
-        own.network.layers.iter().map(|layer| by_name.get(layer.name.as_str()).copied()).collect()
-    }
+    live.sort_by(|a, b| b.bytes.0.total_cmp(&a.bytes.0));
+
+    let explain = |target: Target| target.vendor.explain(&query.input(target, query.size, Some(sized)), layer);
+    Some(Inspection {
+        layer,
+        workings: query.target.map(explain).unwrap_or_default(),
+        live,
+        lines: lines_about(&query, &analysis.verdict.blame, layer),
+    })
 }
 
-impl Study {
-    pub fn inspect(&self, analysis: &Analysis, layer: LayerId) -> Option<Inspection> {
-        let measured = analysis.measured.as_ref().filter(|measured| layer.0 < measured.layers.len())?;
-        let setup = Setup::new(self, &analysis.question).ok()?;
-        let network = &measured.network;
-        let whole =
-            measured.layer(layer).output.zip(analysis.picture.layers[layer.0].whole_bytes).map(|(map, bytes)| {
-                let padded = if bytes == map.bytes() {
-                    String::new()
-                } else {
-                    format!(", or {} in the device's format", Unit::Bytes.show(bytes))
-                };
-                (
-                    "Whole map",
-                    format!(
-                        "{} × {} × {} values of {} bits = {}{padded}.",
-                        map.rows,
-                        map.width,
-                        map.channels.round(),
-                        map.value_bytes * 8.0,
-                        Unit::Bytes.show(map.bytes())
-                    ),
-                )
-            });
-        let own = setup
-            .target
-            .into_iter()
-            .flat_map(|target| target.vendor.explain(&setup.case(target, setup.size, Some(measured)), layer));
-        let is_live = |id: &LayerId| *id <= layer && network.last_use(*id) >= layer;
-        let mut live: Vec<_> = network
-            .ids()
-            .filter(is_live)
-            .filter_map(|id| Some((id, analysis.picture.layers[id.0].whole_bytes?)))
-            .collect();
-        live.sort_by(|a, b| b.1.total_cmp(&a.1));
-        Some(Inspection {
-            layer,
-            arithmetic: whole.into_iter().chain(own).collect(),
-            live,
-            lines: self.lines_about(analysis, layer),
-        })
+fn lines_about(query: &ResolvedQuery, blame: &Blame, layer: LayerId) -> Vec<Quote> {
+    let Some((Anchor { run, links, .. }, target)) = query.anchor_at(query.size).zip(query.target) else {
+        return vec![];
+    };
+
+    let line = |place: Place| query.workspace.project.source(place.source).text.line(place.line);
+    let is_its_name = |name: &str| links.own_layer(name) == Some(layer);
+
+    let mut places: Vec<Place> = Vec::new();
+    if blame.layers.contains(&layer) {
+        places.extend(blame.place);
     }
 
-    fn lines_about(&self, analysis: &Analysis, layer: LayerId) -> Vec<(Place, String)> {
-        let Some(studied) = analysis.anchor.filter(|_| analysis.question.cut.is_none()).map(|id| self.run(id)) else {
-            return vec![];
-        };
-        let (run, text) = (&studied.run, |place: Place| self.project.source(place.source).text.line(place.line));
-        let names_it =
-            |name: &str| studied.links.get(name).is_some_and(|link| link.layer == layer && !link.is_inserted);
-        let findings = run
-            .findings
-            .iter()
-            .flat_map(|finding| finding.places.iter().take(1000))
-            .copied()
-            .filter(|&place| words(text(place)).any(|(_, word)| names_it(word)));
-        let bottlenecks = run
-            .contexts
-            .iter()
-            .filter(|context| context.bottleneck.as_deref().is_some_and(names_it))
-            .filter_map(|context| context.place);
-        let pieces = run.pieces.iter().filter(|piece| names_it(&piece.name)).map(|piece| piece.place);
-        let blamed = analysis.verdict.place.filter(|_| analysis.verdict.layers.contains(&layer));
-        let mut places: Vec<Place> =
-            blamed.into_iter().chain(findings).chain(bottlenecks).chain(pieces).take(MAX_LISTED).collect();
-        places.dedup();
-        let message = |line: &str| {
-            line.rsplit_once("[info] ")
-                .map_or(line, |(_, message)| message)
-                .split_whitespace()
-                .collect::<Vec<_>>()
-                .join(" ")
-        };
-        places.into_iter().map(|place| (place, message(text(place)))).collect()
+    let of_findings = run.findings.iter().flat_map(|finding| finding.places.iter().take(MAX_PLACES_SEARCHED));
+    places.extend(of_findings.filter(|&&place| name_candidates(line(place)).any(|(_, word)| is_its_name(word))));
+    if let Some(detail) = &run.detail {
+        places.extend(detail.places_naming(&is_its_name));
     }
+
+    places.truncate(MAX_LINES);
+    places.dedup();
+
+    places.into_iter().map(|place| Quote { text: on_one_line(target.vendor.message_in(line(place))), place }).collect()
 }

@@ -1,170 +1,157 @@
-//! The answer to one question. The window, the reports and the command line all print this.
+//! The answer to one question, as data. The window, the reports and the command line all present this.
 
-mod advice;
-mod inspect;
-mod judge;
-mod setup;
-mod sweep;
-mod verdict;
+pub mod advice;
+mod calibration;
+pub mod compare;
+pub mod inspect;
+pub mod memory;
+pub mod metric;
+pub mod notice;
+pub mod progress;
+mod query;
+mod selection;
+mod size_search;
+pub mod status;
+pub mod sweep;
+pub mod verdict;
 
-pub use advice::Advice;
-pub use inspect::{Inspection, Metric};
-pub use judge::Status;
-pub(crate) use judge::tightest;
-pub use sweep::{Cell, Curve, Progress, Row, SizeMap, Strip};
-pub use verdict::Verdict;
+use crate::base::error::Result;
+use crate::base::figure::Figure;
+use crate::base::ids::{DeviceId, LayerId, RunId};
+use crate::base::size::Size;
+use crate::layers::LayerGraph;
+use crate::layers::sized::SizedLayers;
+use crate::log::links::CompilerName;
+use crate::log::messages::Cause;
+use crate::log::run::{Options, Outcome};
+use crate::npu::device::Device;
+use crate::npu::mapping::{MappedLayer, Mapping};
+use crate::npu::resource::{Resource, fewest_chips};
+use crate::project::settings::Question;
+use crate::project::workspace::Workspace;
+use memory::MapMemory;
+use metric::Metric;
+use notice::Notice;
+use query::ResolvedQuery;
+use std::sync::Arc;
+use verdict::{Verdict, VerdictInputs};
 
-use crate::device::Device;
-use crate::error::Result;
-use crate::layers::Measured;
-use crate::links::LinkBasis;
-use crate::notice::Notice;
-use crate::picture::{LayerView, Picture, Resource, fewest_chips};
-use crate::project::{Project, Question};
-use crate::run::{Options, Outcome};
-use crate::study::Study;
-use crate::units::{NodeId, RunId, Size, Unit, counted};
-use setup::{Setup, Target};
-
+/// Everything that is known at one point: a model, a size, a device and its options.
 #[derive(Clone, Debug)]
 pub struct Analysis {
+    /// What was asked.
     pub question: Question,
+    /// The size that it is about.
     pub size: Option<Size>,
     /// `None` until the user or a log names one.
     pub device: Option<Device>,
+    /// How many chips of it.
     pub chips: u32,
+    /// The log's options, with the question's over them.
     pub options: Options,
-    pub measured: Option<Measured>,
+    /// The model at that size.
+    pub sized: Option<SizedLayers>,
     /// The run that the figures start from.
     pub anchor: Option<RunId>,
+    /// Each need against its limit.
     pub resources: Vec<Resource>,
-    pub picture: Picture,
+    /// How the model sits on the device.
+    pub mapping: Mapping,
+    /// Whole maps in the device's format.
+    pub memory: MapMemory,
+    /// Whether it compiles, and why.
     pub verdict: Verdict,
+    /// The largest legal size at this aspect ratio before any limit is over.
     pub largest_size: Option<Size>,
+    /// The fewest chips on which no need is known to be over.
     pub min_chips: Option<u32>,
+    /// Assumptions, unknowns and mismatches.
     pub notices: Vec<Notice>,
-    /// For each layer: the compiler's name, and the bytes of all maps that are live while it runs.
-    pub compiler_names: Vec<Option<(String, LinkBasis)>>,
-    pub live_bytes: Vec<Option<f64>>,
+    /// For each layer.
+    pub compiler_names: Vec<Option<CompilerName>>,
 }
 
 impl Analysis {
-    /// "1504x1504 on Axelera Metis".
-    pub fn label(&self) -> String {
-        let size = self.size.map_or("Own shape".into(), |size| size.to_string());
-        self.device.as_ref().map_or(size.clone(), |device| format!("{size} on {}", device.label(self.chips)))
+    /// The layers that it is about.
+    pub fn network(&self) -> Option<&Arc<LayerGraph>> {
+        self.sized.as_ref().map(|sized| &sized.network)
     }
 
-    /// "126 layers, 2.62 MB of weights, 3.27 GMAC".
-    pub fn totals(&self) -> Option<String> {
-        let measured = self.measured.as_ref()?;
-        let floor = if measured.is_partial() { "at least " } else { "" };
-        let (weights, macs) = (Unit::Bytes.show(measured.weight_bytes()), Unit::Macs.show(measured.macs()));
-        Some(format!("{}, {floor}{weights} of weights, {floor}{macs}", counted(measured.layers.len(), "layer")))
+    /// The id of its device.
+    pub fn device_id(&self) -> Option<&DeviceId> {
+        self.device.as_ref().map(|device| &device.id)
     }
-}
 
-impl Study {
-    pub fn analyse(&self, question: &Question) -> Result<Analysis> {
-        let setup = Setup::new(self, question)?;
-        let measured = setup.measured.as_ref();
-        let resources = setup.resources(setup.size, measured);
-        let draw = |target: Target| target.vendor.picture(&setup.case(target, setup.size, measured), &resources);
-        // A thread of its own: on rayon's pool the slider's answer would wait behind a sweep.
-        let (mut picture, largest_size) = std::thread::scope(|scope| {
-            let search = scope.spawn(|| setup.largest_size());
-            (
-                setup.target.map(draw).unwrap_or_default(),
-                search.join().unwrap_or_else(|cause| std::panic::resume_unwind(cause)),
-            )
-        });
-        if let Some(measured) = measured.filter(|measured| picture.layers.len() != measured.layers.len()) {
-            picture.layers = measured
-                .layers
-                .iter()
-                .map(|layer| LayerView { whole_bytes: layer.output.map(|map| map.bytes()), ..LayerView::default() })
-                .collect();
-        }
-        let unsupported =
-            setup.target.zip(measured).map_or(vec![], |(target, measured)| target.vendor.unsupported(measured));
-        let min_chips = min_chips(&setup, &resources);
-        let verdict = verdict::Facts {
-            setup: &setup,
-            resources: &resources,
-            picture: &picture,
-            unsupported: &unsupported,
-            largest_size,
-            min_chips,
-        }
-        .verdict();
+    /// The compiler's name for a layer; empty if it is not known.
+    pub fn compiler_name(&self, layer: LayerId) -> &str {
+        self.compiler_names[layer.0].as_ref().map_or("", |known| &known.name)
+    }
 
-        let concerned = setup.decider.or(setup.anchor).or(self.run_ids().next_back());
-        let mut notices: Vec<Notice> = concerned.iter().flat_map(|&id| &self.run(id).notices).cloned().collect();
-        for notice in
-            self.runs.iter().flat_map(|studied| &studied.notices).filter(|notice| notice.id == "model_mismatch")
-        {
-            if !notices.contains(notice) {
-                notices.push(notice.clone());
-            }
-        }
-        if let Some(network) = measured.map(|measured| &measured.network) {
-            let is_on_device = |node: NodeId| network.layer_of(node).is_some() || !network.model.works_on_data(node);
-            notices.extend(network.model.notices(question.size.or(setup.size), is_on_device));
-            let listed = unsupported.first().map(|(id, reason)| {
-                format!("{reason}: {} and {} more.", network.layer(*id).name, unsupported.len() - 1)
-            });
-            notices.extend(listed.map(|text| Notice::new("unsupported_operators", text)));
-        }
-        let layer_count = picture.layers.len();
-        let links = setup.anchor.filter(|_| question.cut.is_none()).map(|id| &self.run(id).links);
-        Ok(Analysis {
-            question: question.clone(),
-            size: setup.size,
-            device: setup.target.filter(|target| target.is_known).map(|target| target.device.clone()),
-            chips: setup.chips,
-            anchor: setup.anchor,
-            compiler_names: links.map_or_else(|| vec![None; layer_count], |links| links.compiler_names(layer_count)),
-            live_bytes: measured.map_or(vec![], |measured| live_bytes(measured, &picture.layers)),
-            options: setup.options,
-            measured: setup.measured,
-            resources,
-            picture,
-            verdict,
-            largest_size,
-            min_chips,
-            notices,
+    /// The question with its size spelled out, so that changing something else does not move it.
+    pub fn question_at_size(&self) -> Question {
+        Question { size: self.size, ..self.question.clone() }
+    }
+
+    /// One of a layer's figures; `None` if it is unknown.
+    pub fn metric(&self, id: LayerId, metric: Metric) -> Option<Figure> {
+        let mapped = self.mapping.layers.get(id.0)?;
+        let size = self.sized.as_ref()?.layer(id);
+        Some(match metric {
+            Metric::Held => mapped.held?.amount(),
+            Metric::Whole => Figure::computed(self.memory.by_layer[id.0]?).amount(),
+            Metric::Live => Figure::computed(self.memory.live[id.0]?).amount(),
+            Metric::Weights => Figure::computed(size.weights?).amount(),
+            Metric::Macs => Figure::computed(size.macs?).amount(),
+            Metric::Fps => mapped.fps?.amount(),
         })
     }
-
-    /// What the user pinned to compare with.
-    pub fn baseline(&self, question: &Question) -> Result<Analysis> {
-        let Some(file) = &self.project.baseline_file else { return self.analyse(question) };
-        let second =
-            Project { catalog: self.project.catalog.clone(), model_file: Some(file.clone()), ..Project::default() };
-        Study::new(second)?.analyse(question)
-    }
 }
 
-/// The fewest chips on which no need is known to be over.
-fn min_chips(setup: &Setup, resources: &[Resource]) -> Option<u32> {
-    let (_, fewest) = fewest_chips(resources, setup.chips)?;
-    let runs_out = |run: &crate::run::Run| run.size() == setup.size && run.cause() == crate::catalog::Cause::Resources;
-    let too_few = setup.peer(Outcome::Failed, runs_out).and_then(|id| setup.study.run(id).run.chips());
-    Some(fewest.max(too_few.map_or(1, |chips| chips + 1)))
-}
+/// Answers a question. A compile that failed is an answer; only a question that cannot be put is an error.
+pub fn analyse(workspace: &Workspace, question: &Question) -> Result<Analysis> {
+    let query = ResolvedQuery::new(workspace, question)?;
+    let sized = query.sized.as_ref();
+    let layer_count = sized.map_or(0, |sized| sized.layers.len());
+    let resources = query.resources(query.size, sized);
 
-/// Unknown wherever a map of unknown size is live.
-fn live_bytes(measured: &Measured, views: &[LayerView]) -> Vec<Option<f64>> {
-    let mut changes = vec![(0.0, 0); views.len() + 1];
-    for id in measured.network.ids() {
-        let (bytes, unknown) = views[id.0].whole_bytes.map_or((0.0, 1), |bytes| (bytes, 0));
-        for (at, sign) in [(id.0, 1), (measured.network.last_use(id).0 + 1, -1)] {
-            changes[at] = (changes[at].0 + f64::from(sign) * bytes, changes[at].1 + sign * unknown);
-        }
-    }
-    let running = changes.iter().scan((0.0, 0), |live, change| {
-        *live = (live.0 + change.0, live.1 + change.1);
-        Some((live.1 == 0).then_some(live.0))
+    // A thread of its own: on rayon's pool the slider's answer would wait behind a sweep.
+    let (mut mapping, largest_size) = std::thread::scope(|scope| {
+        let search = scope.spawn(|| size_search::largest_size(&query));
+        let mapping = query.mapping(query.size, sized, &resources);
+        (mapping, search.join().unwrap_or_else(|cause| std::panic::resume_unwind(cause)))
     });
-    running.take(views.len()).collect()
+
+    mapping.layers.resize(layer_count, MappedLayer::default());
+
+    let diagnostics = query.target.zip(sized).map(|(target, sized)| target.vendor.diagnose(sized)).unwrap_or_default();
+    let min_chips = min_chips(&query, &resources);
+    let inputs =
+        VerdictInputs { query: &query, resources: &resources, diagnostics: &diagnostics, largest_size, min_chips };
+    let verdict = inputs.verdict();
+
+    let links = query.anchor_at(query.size).map(|anchor| anchor.links);
+    Ok(Analysis {
+        question: question.clone(),
+        size: query.size,
+        device: query.known_device().cloned(),
+        chips: query.chips,
+        anchor: query.runs.anchor,
+        compiler_names: links.map_or_else(|| vec![None; layer_count], |links| links.compiler_names(layer_count)),
+        memory: sized.map(|sized| MapMemory::of(sized, query.target)).unwrap_or_default(),
+        notices: notice::notices(&query, diagnostics),
+        options: query.options,
+        sized: query.sized,
+        resources,
+        mapping,
+        verdict,
+        largest_size,
+        min_chips,
+    })
+}
+
+fn min_chips(query: &ResolvedQuery, resources: &[Resource]) -> Option<u32> {
+    let by_need = fewest_chips(resources, query.chips)?.chips;
+    let ran_out = query.comparable(Outcome::Failed, |run| run.size() == query.size && run.cause() == Cause::Resources);
+    let too_few = ran_out.and_then(|id| query.workspace.run(id).chips()).unwrap_or(0);
+    Some(by_need.max(too_few + 1))
 }

@@ -1,266 +1,283 @@
-//! One question asked at many sizes, or of every device, on all cores.
+//! One question asked at many sizes, on all cores.
 
-use super::judge::{Status, tightest};
-use super::setup::Setup;
-use super::{Analysis, Study};
-use crate::error::Result;
-use crate::figure::Figure;
-use crate::layers::Measured;
-use crate::picture::{Level, Resource, ResourceKind};
-use crate::project::Question;
-use crate::run::Outcome;
-use crate::units::{LayerId, Size};
+use super::progress::Progress;
+use super::query::ResolvedQuery;
+use super::size_search::{Probe, last_before, probe};
+use super::status::Status;
+use crate::base::error::Result;
+use crate::base::figure::Figure;
+use crate::base::ids::LayerId;
+use crate::base::size::Size;
+use crate::base::units::{Fps, Percent};
+use crate::layers::sized::SizedLayers;
+use crate::log::run::Outcome;
+use crate::npu::resource::{Level, Resource, ResourceKind, tightest};
+use crate::project::settings::Question;
+use crate::project::workspace::Workspace;
 use rayon::prelude::*;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 const STRIP_POINTS: usize = 120;
 /// Where no limit is near, the strip ends at about the width of a 4K or 12 MP camera.
 const CAMERA_WIDTH: u32 = 4096;
 
-/// Lets another thread watch long work and end it early.
-#[derive(Debug, Default)]
-pub struct Progress {
-    done: AtomicUsize,
-    total: AtomicUsize,
-    is_cancelled: AtomicBool,
-}
-
-impl Progress {
-    pub fn cancel(&self) {
-        self.is_cancelled.store(true, Ordering::Relaxed);
-    }
-
-    pub fn is_cancelled(&self) -> bool {
-        self.is_cancelled.load(Ordering::Relaxed)
-    }
-
-    pub fn expect(&self, steps: usize) {
-        self.total.fetch_add(steps, Ordering::Relaxed);
-    }
-
-    pub fn step(&self) {
-        self.done.fetch_add(1, Ordering::Relaxed);
-    }
-
-    pub fn fraction(&self) -> f32 {
-        self.done.load(Ordering::Relaxed) as f32 / self.total.load(Ordering::Relaxed).max(1) as f32
-    }
-}
-
 /// The answer at one size.
 #[derive(Clone, Debug)]
-pub struct Row {
+pub struct SizeRow {
+    /// Which size.
     pub size: Size,
+    /// A real run's if there is one here, and otherwise the estimate's.
     pub status: Status,
+    /// Each need against its limit.
     pub resources: Vec<Resource>,
-    pub fps: Option<Figure>,
+    /// The whole model's speed.
+    pub fps: Option<Figure<Fps>>,
 }
 
-impl Row {
-    pub fn tightest(&self) -> Option<&Resource> {
-        tightest(&self.resources).map(|index| &self.resources[index])
-    }
+/// How full a limit is at one width.
+#[derive(Clone, Copy, Debug)]
+pub struct CurvePoint {
+    /// In pixels.
+    pub width: u32,
+    /// Of the limit.
+    pub percent: Percent,
 }
 
+/// One limit along the sizes. It has at least two points.
 #[derive(Clone, Debug)]
 pub struct Curve {
+    /// Which limit.
     pub kind: &'static ResourceKind,
-    /// Width, and percent of the limit.
-    pub points: Vec<(f64, f64)>,
+    /// By width.
+    pub points: Vec<CurvePoint>,
+}
+
+/// Where a hard limit is first exceeded.
+#[derive(Clone, Copy, Debug)]
+pub struct Crossing {
+    /// The first such size.
+    pub size: Size,
+    /// Which limit.
+    pub kind: &'static ResourceKind,
+}
+
+/// A real run, to be marked among the estimates.
+#[derive(Clone, Copy, Debug)]
+pub struct RunMark {
+    /// Its size.
+    pub size: Size,
+    /// How it ended.
+    pub outcome: Outcome,
 }
 
 /// Every limit along one aspect ratio.
 #[derive(Clone, Debug, Default)]
 pub struct Strip {
     /// Every legal size in the range, for the slider.
-    pub ladder: Vec<Size>,
-    pub rows: Vec<Row>,
+    pub sizes: Vec<Size>,
+    /// The answers at some of them.
+    pub rows: Vec<SizeRow>,
+    /// One for each limit.
     pub curves: Vec<Curve>,
-    /// The first size at which a hard limit is exceeded, and which.
-    pub crossing: Option<(Size, &'static ResourceKind)>,
-    pub runs: Vec<(Size, Outcome)>,
+    /// If it lies in the range.
+    pub crossing: Option<Crossing>,
+    /// The runs on this device.
+    pub runs: Vec<RunMark>,
 }
 
+impl Strip {
+    /// The legal size whose width is nearest to this one.
+    pub fn size_nearest(&self, width: f64) -> Option<Size> {
+        self.sizes.iter().copied().min_by_key(|size| (f64::from(size.width) - width).abs() as u32)
+    }
+}
+
+/// One size of a [`SizeMap`].
 #[derive(Clone, Copy, Debug)]
 pub struct Cell {
+    /// As in a [`SizeRow`].
     pub status: Status,
-    pub percent: Option<f64>,
+    /// The tightest limit.
     pub limit: Option<&'static ResourceKind>,
+    /// How full that is.
+    pub percent: Option<Percent>,
     /// That limit accounts for the status, which otherwise comes from a real run.
     pub is_limited: bool,
+    /// The layer that needs the most of it.
     pub layer: Option<LayerId>,
-    pub fps: Option<f64>,
+    /// The whole model's speed, if it was asked for.
+    pub fps: Option<Fps>,
 }
 
-/// Width by height, row by row from the smallest height. An illegal size has no cell.
+impl Cell {
+    fn of(row: &SizeRow) -> Cell {
+        let tightest = tightest(&row.resources);
+        Cell {
+            status: row.status,
+            limit: tightest.map(|resource| resource.kind),
+            percent: tightest.and_then(Resource::percent),
+            is_limited: tightest.is_some_and(|resource| resource.level() >= Level::Near),
+            layer: tightest.and_then(|resource| resource.layer),
+            fps: row.fps.map(|fps| fps.value),
+        }
+    }
+}
+
+/// Width by height.
 #[derive(Clone, Debug, Default)]
 pub struct SizeMap {
+    /// Of the columns.
     pub widths: Vec<u32>,
+    /// Of the rows.
     pub heights: Vec<u32>,
+    /// Row by row from the smallest height. An illegal size has no cell.
     pub cells: Vec<Option<Cell>>,
-    pub runs: Vec<(Size, Outcome)>,
+    /// The runs on this device.
+    pub runs: Vec<RunMark>,
+}
+
+impl SizeMap {
+    /// The cell of exactly this size.
+    pub fn cell(&self, size: Size) -> Option<Cell> {
+        let column = self.widths.iter().position(|&width| width == size.width)?;
+        let row = self.heights.iter().position(|&height| height == size.height)?;
+        self.cells[row * self.widths.len() + column]
+    }
+}
+
+/// Which sizes a [`SizeMap`] covers, and with what.
+#[derive(Clone, Copy)]
+pub struct MapGrid {
+    /// It reaches at least this far.
+    pub extent: Size,
+    /// The most sizes along each side.
+    pub steps: usize,
+    /// Speeds take several times as long as limits.
+    pub with_fps: bool,
 }
 
 /// At most `count` of the items, evenly spread, with both ends.
 fn thinned<T: Copy>(items: &[T], count: usize) -> Vec<T> {
     if items.len() <= count {
-        items.to_vec()
-    } else {
-        (0..count).map(|step| items[step * (items.len() - 1) / (count - 1).max(1)]).collect()
+        return items.to_vec();
     }
+    (0..count).map(|step| items[step * (items.len() - 1) / (count - 1).max(1)]).collect()
 }
 
-impl Setup<'_> {
-    pub(super) fn fps_at(&self, measured: &Measured, resources: &[Resource]) -> Option<Figure> {
-        self.target?.vendor.picture(&self.case(self.target?, measured.size, Some(measured)), resources).fps
-    }
+/// What `keep` makes of the answer at each size; `None` at an illegal one.
+fn sweep<T: Send>(
+    query: &ResolvedQuery,
+    sizes: &[Size],
+    with_fps: bool,
+    progress: &Progress,
+    keep: impl Fn(SizeRow) -> T + Sync,
+) -> Vec<Option<T>> {
+    let Some(sized) = &query.sized else { return vec![] };
+    progress.expect(sizes.len());
 
-    fn sweep<T: Send>(
-        &self,
-        sizes: &[Size],
-        with_fps: bool,
-        progress: &Progress,
-        keep: impl Fn(Row) -> T + Sync,
-    ) -> Vec<Option<T>> {
-        let Some(measured) = &self.measured else { return vec![] };
-        progress.expect(sizes.len());
-        let row = |scratch: &mut Measured, &size: &Size| {
-            progress.step();
-            let (status, resources) = (!progress.is_cancelled()).then(|| self.status_at(size, scratch))??;
-            let real = self
-                .peers
-                .iter()
-                .map(|&id| &self.study.run(id).run)
-                .find(|run| run.size() == Some(size) && run.chips() == Some(self.chips));
-            let fps = with_fps.then(|| self.fps_at(scratch, &resources)).flatten();
-            Some(keep(Row { size, status: real.map_or(status, |run| Status::of(run.outcome)), resources, fps }))
-        };
-        sizes.par_iter().map_init(|| measured.clone(), row).collect()
-    }
+    let answer = |scratch: &mut SizedLayers, &size: &Size| {
+        progress.step();
+        if progress.is_cancelled() {
+            return None;
+        }
 
-    fn real_runs(&self) -> Vec<(Size, Outcome)> {
-        let on_device = self.study.runs.iter().filter(|studied| {
-            studied.has_result() && studied.run.device() == self.target.map(|target| &target.device.id)
-        });
-        on_device.filter_map(|studied| Some((studied.run.size()?, studied.run.outcome))).collect()
-    }
+        let Probe { status, resources } = probe(query, size, scratch)?;
+        let mut runs = query.runs.comparable.iter().map(|&id| query.workspace.run(id));
+        let real = runs.find(|run| run.size() == Some(size) && run.chips() == Some(query.chips));
+        let fps = if with_fps { query.mapping(Some(size), Some(scratch), &resources).fps } else { None };
+        Some(keep(SizeRow { size, status: real.map_or(status, |run| Status::of(run.outcome)), resources, fps }))
+    };
 
-    /// How far a sweep along `ladder` should go to show the runs, the export and the first crossing.
-    fn reach(&self, ladder: &[Size], through: Size) -> u32 {
-        let exported = self.measured.as_ref().and_then(|measured| measured.network.model.size());
-        let widest = self
-            .real_runs()
-            .iter()
-            .map(|run| run.0)
-            .chain(exported)
-            .chain([through])
-            .map(|size| size.width)
-            .max()
-            .unwrap_or(1);
-        let crossing =
-            self.last_before(ladder, |status, _, _| status == Status::Over).filter(|size| size.width <= 6 * widest);
-        let here = self.measured.clone().and_then(|mut scratch| self.status_at(through, &mut scratch));
-        let has_room = here.is_some_and(|(status, _)| !status.is_bad());
-        crossing
-            .map_or(if has_room { (6 * widest).min(CAMERA_WIDTH) } else { 2 * widest }, |size| size.width * 5 / 4)
-            .max(widest * 5 / 4)
-    }
+    sizes.par_iter().map_init(|| sized.clone(), answer).collect()
 }
 
-impl Study {
-    /// Illegal sizes are left out.
-    pub fn rows(&self, question: &Question, sizes: &[Size], progress: &Progress) -> Result<Vec<Row>> {
-        Ok(Setup::new(self, question)?.sweep(sizes, true, progress, |row| row).into_iter().flatten().collect())
-    }
+fn rows_at(query: &ResolvedQuery, sizes: &[Size], progress: &Progress) -> Vec<SizeRow> {
+    sweep(query, sizes, true, progress, |row| row).into_iter().flatten().collect()
+}
 
-    /// The strip at the aspect ratio of `through`. It does not depend on the question's own size, so that it
-    /// holds still while that is dragged along it.
-    pub fn strip(&self, question: &Question, through: Size, progress: &Progress) -> Result<Strip> {
-        let question = question.at(through);
-        let setup = Setup::new(self, &question)?;
-        let Some(measured) = &setup.measured else { return Ok(Strip::default()) };
-        let mut ladder = measured.network.model.ladder(through);
-        let reach = setup.reach(&ladder, through);
-        ladder.retain(|size| ((reach / 16).min(through.width / 4)..=reach).contains(&size.width) || *size == through);
-        let exceeds = |resource: &&Resource| resource.is_hard() && resource.percent() > Some(100.0);
-        let before = setup.last_before(&ladder, |_, _, resources| resources.iter().any(|resource| exceeds(&resource)));
-        let first_over = ladder.iter().copied().find(|&size| before.is_none_or(|before| size > before));
-        let mut sizes = thinned(&ladder, STRIP_POINTS);
-        sizes.extend(first_over.into_iter().chain([through]));
-        sizes.sort();
-        sizes.dedup();
-        let rows: Vec<Row> = setup.sweep(&sizes, true, progress, |row| row).into_iter().flatten().collect();
-        let crossing = rows.iter().find_map(|row| Some((row.size, row.resources.iter().find(exceeds)?.kind)));
-        let curve = |&kind: &&'static ResourceKind| {
-            let point = |row: &Row| {
-                Some((
-                    f64::from(row.size.width),
-                    row.resources
-                        .iter()
-                        .find(|resource| resource.kind.id == kind.id && !resource.survived)?
-                        .percent()?,
-                ))
-            };
-            Some(Curve { kind, points: rows.iter().filter_map(point).collect() }).filter(|curve| curve.points.len() > 1)
-        };
-        let curves = setup.target.iter().flat_map(|target| target.vendor.resource_kinds()).filter_map(curve).collect();
-        Ok(Strip { ladder, rows, curves, crossing, runs: setup.real_runs() })
-    }
+fn run_marks(query: &ResolvedQuery) -> Vec<RunMark> {
+    let device = query.target.map(|target| &target.device.id);
+    let runs =
+        query.workspace.runs.iter().map(|linked| &linked.run).filter(|run| run.has_result() && run.device() == device);
+    runs.filter_map(|run| Some(RunMark { size: run.size()?, outcome: run.outcome })).collect()
+}
 
-    /// A grid of up to `steps` by `steps` legal sizes that reaches at least to `extent`.
-    pub fn size_map(
-        &self,
-        question: &Question,
-        extent: Size,
-        steps: usize,
-        with_fps: bool,
-        progress: &Progress,
-    ) -> Result<SizeMap> {
-        let setup = Setup::new(self, question)?;
-        let Some(model) =
-            setup.measured.as_ref().map(|measured| &measured.network.model).filter(|model| model.size().is_some())
-        else {
-            return Ok(SizeMap::default());
-        };
-        let sides = |legal: &[u32], most: u32| {
-            let last = legal.partition_point(|&side| side < most).min(legal.len() - 1);
-            thinned(&legal[legal.partition_point(|&side| side < most / steps.max(1) as u32).min(last)..=last], steps)
-        };
-        let (widths, heights) =
-            (sides(&model.legal_sizes().widths, extent.width), sides(&model.legal_sizes().heights, extent.height));
-        let sizes: Vec<Size> =
-            heights.iter().flat_map(|&height| widths.iter().map(move |&width| Size::new(width, height))).collect();
-        let cell = |row: Row| {
-            let tightest = row.tightest();
-            Cell {
-                status: row.status,
-                percent: tightest.and_then(Resource::percent),
-                limit: tightest.map(|it| it.kind),
-                is_limited: tightest.is_some_and(|it| it.level() >= Level::Near),
-                layer: tightest.and_then(|it| it.layer),
-                fps: row.fps.map(|fps| fps.value),
-            }
-        };
-        Ok(SizeMap { cells: setup.sweep(&sizes, with_fps, progress, cell), widths, heights, runs: setup.real_runs() })
-    }
+/// The width to which a sweep along `sizes` should go, to show the runs, the export and the first crossing.
+fn reach(query: &ResolvedQuery, sized: &SizedLayers, sizes: &[Size], through: Size) -> u32 {
+    let marked = run_marks(query).into_iter().map(|run| run.size).chain(sized.network.model.size());
+    let widest = marked.map(|size| size.width).fold(through.width, u32::max);
+    let crossing = last_before(query, sizes, |probe, _| probe.status == Status::Over);
+    let has_room = probe(query, through, &mut sized.clone()).is_some_and(|probe| !probe.status.is_bad());
 
-    /// The same model and size on every device, and on every chip count that is sold.
-    pub fn on_every_device(&self, analysis: &Analysis) -> Vec<Analysis> {
-        let question = Question { size: analysis.size, ..analysis.question.clone() };
-        let questions: Vec<Question> = (self.project.catalog.devices().iter())
-            .flat_map(|device| {
-                device.chips.sold.iter().map(|&chips| {
-                    match analysis.device.as_ref().is_some_and(|own| own.id == device.id) {
-                        true => Question { chips: Some(chips), ..question.clone() },
-                        false => Question { chips: Some(chips), ..question.on(device.id.clone()) },
-                    }
-                })
-            })
-            .collect();
-        questions
-            .par_iter()
-            .filter(|_| analysis.measured.is_some())
-            .filter_map(|question| self.analyse(question).ok())
-            .collect()
-    }
+    let reach = match crossing {
+        Some(size) if size.width <= 6 * widest => size.width * 5 / 4,
+        _ if has_room => (6 * widest).min(CAMERA_WIDTH),
+        _ => 2 * widest,
+    };
+    reach.max(widest * 5 / 4)
+}
+
+fn exceeded(resources: &[Resource]) -> Option<&Resource> {
+    resources.iter().find(|resource| resource.is_hard() && resource.percent() > Some(Percent(100.0)))
+}
+
+fn curve(kind: &'static ResourceKind, rows: &[SizeRow]) -> Option<Curve> {
+    let point = |row: &SizeRow| {
+        let resource = row.resources.iter().find(|resource| resource.kind.id == kind.id && !resource.survived)?;
+        Some(CurvePoint { width: row.size.width, percent: resource.percent()? })
+    };
+
+    let points: Vec<CurvePoint> = rows.iter().filter_map(point).collect();
+    (points.len() > 1).then_some(Curve { kind, points })
+}
+
+/// The answers at these sizes. Illegal ones are left out.
+pub fn sweep_sizes(workspace: &Workspace, question: &Question, sizes: &[Size]) -> Result<Vec<SizeRow>> {
+    Ok(rows_at(&ResolvedQuery::new(workspace, question)?, sizes, &Progress::default()))
+}
+
+/// The strip at the aspect ratio of `through`. It does not depend on the question's own size, so that it holds still
+/// while that is dragged along it.
+pub fn sweep_strip(workspace: &Workspace, question: &Question, through: Size, progress: &Progress) -> Result<Strip> {
+    let question = question.at(through);
+    let query = ResolvedQuery::new(workspace, &question)?;
+    let Some(sized) = &query.sized else { return Ok(Strip::default()) };
+
+    let mut sizes = sized.network.model.sizes_at_aspect(through);
+    let widest = reach(&query, sized, &sizes, through);
+    let narrowest = (widest / 16).min(through.width / 4);
+    sizes.retain(|size| (narrowest..=widest).contains(&size.width) || *size == through);
+
+    let last_within = last_before(&query, &sizes, |probe, _| exceeded(&probe.resources).is_some());
+    let mut sampled = thinned(&sizes, STRIP_POINTS);
+    sampled.extend(sizes.iter().find(|&&size| Some(size) > last_within));
+    sampled.push(through);
+    sampled.sort();
+    sampled.dedup();
+
+    let rows = rows_at(&query, &sampled, progress);
+    let crossing = rows.iter().find_map(|row| Some(Crossing { size: row.size, kind: exceeded(&row.resources)?.kind }));
+    let kinds = query.target.iter().flat_map(|target| target.vendor.resource_kinds());
+    let curves = kinds.filter_map(|kind| curve(kind, &rows)).collect();
+    Ok(Strip { sizes, rows, curves, crossing, runs: run_marks(&query) })
+}
+
+/// The answers on a grid of legal sizes.
+pub fn sweep_map(workspace: &Workspace, question: &Question, grid: MapGrid, progress: &Progress) -> Result<SizeMap> {
+    let query = ResolvedQuery::new(workspace, question)?;
+    let Some(sized) = query.sized.as_ref().filter(|sized| sized.size.is_some()) else { return Ok(SizeMap::default()) };
+
+    let sides = |legal: &[u32], most: u32| {
+        let last = legal.partition_point(|&side| side < most).min(legal.len() - 1);
+        let first = legal.partition_point(|&side| side < most / grid.steps.max(1) as u32).min(last);
+        thinned(&legal[first..=last], grid.steps)
+    };
+
+    let legal = sized.network.model.legal_sizes();
+    let widths = sides(&legal.widths, grid.extent.width);
+    let heights = sides(&legal.heights, grid.extent.height);
+
+    let sizes: Vec<Size> =
+        heights.iter().flat_map(|&height| widths.iter().map(move |&width| Size::new(width, height))).collect();
+    let cells = sweep(&query, &sizes, grid.with_fps, progress, |row| Cell::of(&row));
+    Ok(SizeMap { widths, heights, cells, runs: run_marks(&query) })
 }

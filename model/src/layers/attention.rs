@@ -1,29 +1,40 @@
 //! Finds attention: a product of two maps, a softmax, and a product with the result.
 
-use super::{Edge, Kind, Layer};
-use crate::shape::{Dim, Model};
-use crate::units::LayerId;
+use super::{Edge, Layer, LayerKind};
+use crate::base::ids::LayerId;
+use crate::graph::operators::Family;
+use crate::shape::ResolvedGraph;
+use crate::shape::dim::Dim;
 
 /// Scaling, masks and transposes between the three steps take at most this many layers.
 const MAX_STEPS: usize = 8;
 
+/// One attention block, with its dimensions.
 #[derive(Clone, Debug)]
 pub struct Attention {
     /// From the product that gives the scores to the one that mixes the values.
     pub layers: Vec<LayerId>,
     /// Leading axes of the scores: heads, and windows or areas.
     pub heads: Vec<Dim>,
+    /// The rows of the scores.
     pub queries: Dim,
+    /// The columns of the scores.
     pub keys: Dim,
+    /// The channels of one head's keys.
     pub key_width: Dim,
+    /// The channels of one head's values.
     pub value_width: Dim,
 }
 
-pub fn find(model: &Model, layers: &mut [Layer], edges: &[Edge]) -> Vec<Attention> {
+/// Finds the blocks, and marks their layers.
+pub(super) fn find_blocks(model: &ResolvedGraph, layers: &mut [Layer], edges: &[Edge]) -> Vec<Attention> {
     let mut blocks = Vec::new();
     for index in 0..layers.len() {
-        let is_free = layers[index].kind == Kind::MatMul && layers[index].attention.is_none();
-        let Some(block) = is_free.then(|| block_from(model, layers, edges, LayerId(index))).flatten() else { continue };
+        if layers[index].kind != LayerKind::MatMul || layers[index].attention.is_some() {
+            continue;
+        }
+
+        let Some(block) = block_from(model, layers, edges, LayerId(index)) else { continue };
         for (step, id) in block.layers.iter().enumerate() {
             layers[id.0].attention = Some(blocks.len());
             // Once the keys are all there, each row of scores goes straight through.
@@ -31,18 +42,17 @@ pub fn find(model: &Model, layers: &mut [Layer], edges: &[Edge]) -> Vec<Attentio
         }
         blocks.push(block);
     }
+
     blocks
 }
 
-fn block_from(model: &Model, layers: &[Layer], edges: &[Edge], first: LayerId) -> Option<Attention> {
+fn block_from(model: &ResolvedGraph, layers: &[Layer], edges: &[Edge], first: LayerId) -> Option<Attention> {
     let operand =
         |layer: LayerId, index: usize| model.plan.shape(edges[layers[layer.0].edges.clone()].get(index)?.tensor);
     let node = model.graph.node(*layers[first.0].nodes.first()?);
-    if node.op == "Attention" {
-        let ([heads @ .., queries, key_width], [.., keys, value_width]) = (operand(first, 0)?, operand(first, 2)?)
-        else {
-            return None;
-        };
+    if node.family() == Family::Attention {
+        let [heads @ .., queries, key_width] = operand(first, 0)? else { return None };
+        let [.., keys, value_width] = operand(first, 2)? else { return None };
         return Some(Attention {
             layers: vec![first],
             heads: heads.to_vec(),
@@ -52,17 +62,14 @@ fn block_from(model: &Model, layers: &[Layer], edges: &[Edge], first: LayerId) -
             value_width: *value_width,
         });
     }
-    let mut chain = vec![first];
-    while chain.len() == 1 || layers[chain[chain.len() - 1].0].kind != Kind::MatMul {
-        // A softmax that is written out reads its input twice; the last reader carries on.
-        chain.push(*layers[chain[chain.len() - 1].0].consumers.last().filter(|_| chain.len() < MAX_STEPS)?);
-    }
-    let has_softmax =
-        chain.iter().any(|id| layers[id.0].kind == Kind::Softmax || layers[id.0].operators.contains("Exp"));
-    let [heads @ .., queries, keys] = model.plan.shape(node.writes().next().filter(|_| has_softmax)?)? else {
+
+    let chain = chain_to_next_product(layers, first)?;
+    if !chain.iter().any(|id| is_softmax(model, &layers[id.0])) {
         return None;
-    };
-    let mix = model.graph.node(*layers[chain[chain.len() - 1].0].nodes.first()?);
+    }
+
+    let [heads @ .., queries, keys] = model.plan.shape(node.output()?)? else { return None };
+    let mix = model.graph.node(*layers[chain.last()?.0].nodes.first()?);
     let [.., rows, columns] = model.plan.shape(mix.writes().next()?)? else { return None };
     let value_width = if rows == queries { *columns } else { *rows };
     Some(Attention {
@@ -73,4 +80,24 @@ fn block_from(model: &Model, layers: &[Layer], edges: &[Edge], first: LayerId) -
         value_width,
         layers: chain,
     })
+}
+
+/// The layers from one product to the next, if that is near.
+fn chain_to_next_product(layers: &[Layer], first: LayerId) -> Option<Vec<LayerId>> {
+    let mut chain = vec![first];
+    while chain.len() < MAX_STEPS {
+        // A softmax that is written out reads its input twice; the last reader carries on.
+        let next = *layers[chain.last()?.0].consumers.last()?;
+        chain.push(next);
+        if layers[next.0].kind == LayerKind::MatMul {
+            return Some(chain);
+        }
+    }
+
+    None
+}
+
+/// A softmax, or the exponential of one that is written out.
+fn is_softmax(model: &ResolvedGraph, layer: &Layer) -> bool {
+    layer.kind == LayerKind::Softmax || layer.nodes.iter().any(|&node| model.graph.node(node).op == "Exp")
 }

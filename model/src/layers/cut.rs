@@ -1,81 +1,104 @@
 //! Which nodes run on the device. Compilers leave a detector's decoding to the host.
 
-use crate::error::{Result, bail, error};
-use crate::shape::{Model, feeds_learned};
-use crate::units::NodeId;
+use crate::base::error::{Result, bail};
+use crate::base::ids::NodeId;
+use crate::graph::Graph;
+use crate::graph::operators::Family;
+use crate::shape::ResolvedGraph;
+use crate::shape::plan::feeds_learned;
 use serde::{Deserialize, Serialize};
 
 /// Start and end nodes by name. No start nodes means the model's inputs; no end nodes, the automatic cut.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Cut {
+    /// The first nodes on the device.
     pub start: Vec<String>,
+    /// The last nodes on the device.
     pub end: Vec<String>,
 }
 
 impl Cut {
-    /// The nodes that are kept, and this cut with its end nodes spelled out.
-    pub(super) fn apply(&self, model: &Model) -> Result<(Vec<bool>, Cut)> {
+    /// The cut that keeps the whole graph.
+    pub fn whole(model: &ResolvedGraph) -> Cut {
+        let last_nodes = model.graph.outputs.iter().filter_map(|&tensor| model.graph.producer(tensor));
+        Cut { start: vec![], end: last_nodes.map(|node| node.name.clone()).collect() }
+    }
+
+    /// For each node, whether it runs on the device.
+    pub(super) fn kept_nodes(&self, model: &ResolvedGraph) -> Result<Vec<bool>> {
         let graph = &model.graph;
-        let find = |name: &String| {
-            graph
-                .find_node(name)
-                .ok_or_else(|| error(format!("the model has no node '{name}'. `chipfit tensors` lists its tensors.")))
-        };
-        let mut kept = match self.end.is_empty() {
-            true => before_decoding(model),
-            false => ancestors(model, &self.end.iter().map(find).collect::<Result<Vec<_>>>()?),
-        };
-        let is_input = |name: &&String| graph.inputs.iter().any(|input| graph.tensor(input.tensor).name == **name);
-        if !self.start.is_empty() && !self.start.iter().any(|name| is_input(&name)) {
+        let mut kept =
+            if self.end.is_empty() { before_decoding(model) } else { ancestors(model, &find_nodes(graph, &self.end)?) };
+
+        let starts_at_input = graph.inputs.iter().any(|input| self.start.contains(&graph.tensor(input.tensor).name));
+        if !self.start.is_empty() && !starts_at_input {
             let mut reached = vec![false; kept.len()];
-            self.start.iter().try_for_each(|name| find(name).map(|node| reached[node.0] = true))?;
+            for node in find_nodes(graph, &self.start)? {
+                reached[node.0] = true;
+            }
+
             for id in graph.node_ids() {
-                reached[id.0] |= producers(model, id).any(|producer| reached[producer.0]);
+                reached[id.0] |= graph.predecessors(id).any(|producer| reached[producer.0]);
                 kept[id.0] &= reached[id.0];
             }
         }
-        let works_on_data = |id: NodeId| kept[id.0] && model.works_on_data(id);
-        if !graph.node_ids().any(works_on_data) && *self != Cut::default() {
-            bail!("no layer lies between the start and end nodes. Choose end nodes that come after the start nodes.");
+
+        if !graph.node_ids().any(|id| kept[id.0] && model.works_on_data(id)) && *self != Cut::default() {
+            bail!(
+                Request,
+                "no layer lies between the start and end nodes. Choose end nodes that come after the start nodes."
+            );
         }
-        let ends = graph.node_ids().filter(|&id| works_on_data(id) && !consumers(model, id).any(works_on_data));
-        let end =
-            if self.end.is_empty() { ends.map(|id| graph.node(id).name.clone()).collect() } else { self.end.clone() };
-        Ok((kept, Cut { start: self.start.clone(), end }))
+        Ok(kept)
     }
 
-    /// The cut that keeps the whole graph.
-    pub fn whole(model: &Model) -> Cut {
-        let outputs = model.graph.outputs.iter().filter_map(|&tensor| model.graph.tensor(tensor).producer);
-        Cut { start: vec![], end: outputs.map(|node| model.graph.node(node).name.clone()).collect() }
+    /// This cut with automatic end nodes filled in.
+    pub(super) fn spelled_out(&self, model: &ResolvedGraph, kept: &[bool]) -> Cut {
+        if !self.end.is_empty() {
+            return self.clone();
+        }
+
+        let is_active = |id: NodeId| kept[id.0] && model.works_on_data(id);
+        let ends = model.graph.node_ids().filter(|&id| is_active(id) && !consumers(model, id).any(is_active));
+        Cut { start: self.start.clone(), end: ends.map(|id| model.graph.node(id).name.clone()).collect() }
     }
 }
 
-fn producers(model: &Model, id: NodeId) -> impl Iterator<Item = NodeId> {
-    model.graph.node(id).reads().filter_map(|tensor| model.graph.tensor(tensor).producer)
+fn find_nodes(graph: &Graph, names: &[String]) -> Result<Vec<NodeId>> {
+    let find = |name: &String| match graph.find_node(name) {
+        Some(node) => Ok(node),
+        None => bail!(Request, "the model has no node '{name}'. `chipfit tensors` lists its tensors."),
+    };
+    names.iter().map(find).collect()
 }
 
 /// The nodes that read this one's data, as opposed to its shape.
-fn consumers(model: &Model, id: NodeId) -> impl Iterator<Item = NodeId> {
-    let all = model.graph.node(id).writes().flat_map(|tensor| &model.graph.tensor(tensor).consumers).copied();
-    all.filter(|&next| !matches!(model.graph.node(next).op.as_str(), "Shape" | "Size"))
+fn consumers(model: &ResolvedGraph, id: NodeId) -> impl Iterator<Item = NodeId> {
+    model.graph.successors(id).filter(|&next| model.graph.node(next).family() != Family::ShapeQuery)
 }
 
-fn ancestors(model: &Model, ends: &[NodeId]) -> Vec<bool> {
+fn ancestors(model: &ResolvedGraph, ends: &[NodeId]) -> Vec<bool> {
     let mut kept = vec![false; model.graph.nodes.len()];
-    ends.iter().for_each(|end| kept[end.0] = true);
+    for end in ends.iter() {
+        kept[end.0] = true;
+    }
+
     for id in model.graph.node_ids().rev() {
         if kept[id.0] {
-            producers(model, id).for_each(|producer| kept[producer.0] = true);
+            for producer in model.graph.predecessors(id) {
+                kept[producer.0] = true;
+            }
         }
     }
+
     kept
 }
 
 /// Decoding starts where a feature map is flattened for good with nothing learned left to come.
-fn before_decoding(model: &Model) -> Vec<bool> {
-    let (graph, plan) = (&model.graph, &model.plan);
+fn before_decoding(model: &ResolvedGraph) -> Vec<bool> {
+    let graph = &model.graph;
+    let plan = &model.plan;
     let feeds_learned = feeds_learned(graph);
     let follows_size =
         |tensor| plan.shape(tensor).is_some_and(|shape| shape.iter().any(|&dim| plan.dims.fixed(dim).is_none()));
@@ -85,15 +108,18 @@ fn before_decoding(model: &Model) -> Vec<bool> {
         returns_to_map[id.0] = graph.node(id).writes().any(|tensor| plan.is_map(tensor) && plan.is_data(tensor))
             || consumers(model, id).any(|next| returns_to_map[next.0]);
     }
+
     let mut is_tail = vec![false; graph.nodes.len()];
     for id in graph.node_ids() {
         let node = graph.node(id);
         let flattens = matches!(node.op.as_str(), "Reshape" | "Flatten")
             && node.input(0).is_some_and(|tensor| plan.is_map(tensor) && plan.is_data(tensor))
             && node.writes().all(follows_size);
-        is_tail[id.0] = (flattens && !feeds_learned[id.0] && !returns_to_map[id.0])
-            || producers(model, id).any(|producer| is_tail[producer.0] && !feeds_learned[id.0]);
+        let begins_tail = flattens && !returns_to_map[id.0];
+        let follows_tail = graph.predecessors(id).any(|producer| is_tail[producer.0]);
+        is_tail[id.0] = (begins_tail || follows_tail) && !feeds_learned[id.0];
     }
+
     for id in graph.node_ids().rev() {
         let only_rearranges = matches!(graph.node(id).op.as_str(), "Concat" | "Split" | "Slice" | "Transpose");
         let is_requantising = matches!(graph.node(id).op.as_str(), "QuantizeLinear" | "DequantizeLinear");

@@ -1,9 +1,12 @@
 //! The distinct shapes and kinds of work in a network. There are few even in a large one, so a new size works
 //! each out once.
 
-use super::{Layer, Map};
-use crate::shape::{Dim, Follows, Model, Shapes};
-use crate::units::{LayerId, TensorId};
+use super::Layer;
+use super::sized::FeatureMap;
+use crate::base::ids::{LayerId, TensorId};
+use crate::base::units::Macs;
+use crate::shape::dim::{Dim, Follows};
+use crate::shape::{ResolvedGraph, Shapes};
 use std::collections::HashMap;
 use std::hash::Hash;
 
@@ -34,36 +37,38 @@ pub struct Forms {
 
 /// What a layer writes, learns and multiplies, at one byte a value. `None` is unknown.
 #[derive(Clone, Copy, Debug)]
-pub struct Amount {
-    pub output: Option<Map>,
+pub struct WorkSize {
+    pub output: Option<FeatureMap>,
     pub weights: Option<f64>,
-    pub macs: Option<f64>,
+    pub macs: Option<Macs>,
 }
 
 /// All forms and works at one size.
 #[derive(Clone, Debug, Default)]
-pub struct Amounts {
-    maps: Vec<Option<Map>>,
-    works: Vec<Amount>,
+pub struct FormSizes {
+    maps: Vec<Option<FeatureMap>>,
+    works: Vec<WorkSize>,
 }
 
 /// The distinct items, each made from the first index that has its key, and for each key the item's index.
 fn distinct<K: Hash + Eq, T>(keys: impl Iterator<Item = K>, make: impl Fn(usize, &K) -> T) -> (Vec<T>, Vec<usize>) {
-    let (mut items, mut known) = (Vec::new(), HashMap::new());
+    let mut items = Vec::new();
+    let mut known = HashMap::new();
     let index_of = |(at, key)| {
         *known.entry(key).or_insert_with_key(|key| {
             items.push(make(at, key));
             items.len() - 1
         })
     };
+
     let indices = keys.enumerate().map(index_of).collect();
     (items, indices)
 }
 
 impl Form {
-    fn of(model: &Model, tensor: TensorId) -> Form {
+    fn of(model: &ResolvedGraph, tensor: TensorId) -> Form {
         let dims = &model.plan.dims;
-        let shape = model.plan.shape(tensor).filter(|_| model.plan.is_data(tensor)).unwrap_or(&[]);
+        let shape = if model.plan.is_data(tensor) { model.plan.shape(tensor).unwrap_or(&[]) } else { &[] };
         let factors = dims.rejoined(&dims.factors(shape));
         let find = |side| shape.iter().chain(&factors).copied().find(|&dim| dims.follows(dim) == side);
         let (rows, width) = match (find(Follows::Height), find(Follows::Width), shape) {
@@ -74,10 +79,45 @@ impl Form {
         };
         Form { tensor, rows, width }
     }
+
+    fn evaluate(&self, model: &ResolvedGraph, shapes: &Shapes) -> Option<FeatureMap> {
+        let rows = shapes.of(self.rows) as f64;
+        let width = shapes.of(self.width) as f64;
+        let channels = product(model.known_shape(self.tensor, shapes)?, shapes) / (rows * width).max(1.0);
+        Some(FeatureMap { rows, width, channels, value_bytes: 1.0 })
+    }
+}
+
+fn product(dims: &[Dim], shapes: &Shapes) -> f64 {
+    dims.iter().map(|&dim| shapes.of(dim) as f64).product()
+}
+
+impl Work {
+    fn evaluate(&self, shapes: &Shapes, maps: &[Option<FeatureMap>]) -> WorkSize {
+        let output = self.joined_output(maps);
+        let weights = self.weights.iter().try_fold(0.0, |sum, &form| Some(sum + maps[form]?.values()));
+        let macs = match (&self.macs, output) {
+            (Some(dims), Some(_)) if dims.is_empty() => Some(Macs(0.0)),
+            (Some(dims), Some(_)) => Some(Macs(product(dims, shapes))),
+            _ => None,
+        };
+        WorkSize { output, weights, macs }
+    }
+
+    /// All outputs as one map, with the first one's rows and width.
+    fn joined_output(&self, maps: &[Option<FeatureMap>]) -> Option<FeatureMap> {
+        let (&first, rest) = self.outputs.split_first()?;
+        let mut all = maps[first]?;
+        let area = (all.rows * all.width).max(1.0);
+        for &form in rest {
+            all.channels += maps[form]?.values() / area;
+        }
+        Some(all)
+    }
 }
 
 impl Forms {
-    pub fn of(model: &Model, layers: &[Layer]) -> Forms {
+    pub fn of(model: &ResolvedGraph, layers: &[Layer]) -> Forms {
         let keys = model.plan.facts.iter().map(|fact| (&fact.shape, fact.role, fact.base_only));
         let (forms, form_of) = distinct(keys, |index, _| Form::of(model, TensorId(index)));
         let each = |tensors: &[TensorId]| tensors.iter().map(|tensor| form_of[tensor.0]).collect();
@@ -86,39 +126,24 @@ impl Forms {
             weights: each(&layer.weights),
             macs: layer.macs.clone(),
         };
+
         let (works, work_of) = distinct(layers.iter().map(work), |_, work| work.clone());
         Forms { forms, works, form_of, work_of }
     }
 
-    /// Refills `amounts` without allocating.
-    pub fn evaluate(&self, model: &Model, shapes: &Shapes, amounts: &mut Amounts) {
-        let product = |dims: &[Dim]| dims.iter().map(|&dim| shapes.of(dim) as f64).product::<f64>();
-        let map = |form: &Form| {
-            let (rows, width) = (product(&[form.rows]), product(&[form.width]));
-            let channels = product(model.known_shape(form.tensor, shapes)?) / (rows * width).max(1.0);
-            Some(Map { rows, width, channels, value_bytes: 1.0 })
-        };
-        amounts.maps.clear();
-        amounts.maps.extend(self.forms.iter().map(map));
-        let amount = |work: &Work| {
-            let mut maps = work.outputs.iter().map(|&form| amounts.maps[form]);
-            let output = maps.next().flatten().and_then(|first| {
-                let area = (first.rows * first.width).max(1.0);
-                maps.try_fold(first, |all, next| Some(Map { channels: all.channels + next?.values() / area, ..all }))
-            });
-            let weights = work.weights.iter().try_fold(0.0, |sum, &form| Some(sum + amounts.maps[form]?.values()));
-            let macs = work.macs.as_ref().filter(|_| output.is_some());
-            Amount { output, weights, macs: macs.map(|dims| if dims.is_empty() { 0.0 } else { product(dims) }) }
-        };
-        amounts.works.clear();
-        amounts.works.extend(self.works.iter().map(amount));
+    /// Refills `sizes` without allocating.
+    pub fn evaluate(&self, model: &ResolvedGraph, shapes: &Shapes, sizes: &mut FormSizes) {
+        sizes.maps.clear();
+        sizes.maps.extend(self.forms.iter().map(|form| form.evaluate(model, shapes)));
+        sizes.works.clear();
+        sizes.works.extend(self.works.iter().map(|work| work.evaluate(shapes, &sizes.maps)));
     }
 
-    pub fn map(&self, tensor: TensorId, amounts: &Amounts) -> Option<Map> {
-        amounts.maps[self.form_of[tensor.0]]
+    pub fn map(&self, tensor: TensorId, sizes: &FormSizes) -> Option<FeatureMap> {
+        sizes.maps[self.form_of[tensor.0]]
     }
 
-    pub fn amount(&self, layer: LayerId, amounts: &Amounts) -> Amount {
-        amounts.works[self.work_of[layer.0]]
+    pub fn work(&self, layer: LayerId, sizes: &FormSizes) -> WorkSize {
+        sizes.works[self.work_of[layer.0]]
     }
 }

@@ -1,23 +1,29 @@
 //! The layers that an NPU sees: nodes fused, the decoding tail cut off, and each layer's bytes and work.
 
-mod attention;
-mod cut;
+pub mod attention;
+mod classify;
+pub mod cut;
 mod forms;
 mod fuse;
-mod measure;
+pub mod lifetimes;
+pub mod sized;
 
-pub use attention::Attention;
-pub use cut::Cut;
-pub use measure::{EdgeSize, Growth, Map, Measured, Precision};
-
-use crate::error::Result;
-use crate::shape::{Dim, Model};
-use crate::units::{LayerId, NodeId, TensorId};
+use crate::base::error::Result;
+use crate::base::ids::{LayerId, NodeId, TensorId};
+use crate::graph::Node;
+use crate::graph::operators::Family;
+use crate::shape::ResolvedGraph;
+use crate::shape::dim::Dim;
+use attention::Attention;
+use cut::Cut;
+use lifetimes::Lifetime;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+/// What a layer's main node does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Kind {
+#[expect(missing_docs, reason = "the variants are the usual names of layers")]
+pub enum LayerKind {
     Input,
     Conv,
     Depthwise,
@@ -40,38 +46,53 @@ pub enum Kind {
     Other,
 }
 
-impl Kind {
+impl LayerKind {
+    /// Whether its work is multiply-accumulates.
     pub fn multiplies(self) -> bool {
-        matches!(self, Kind::Conv | Kind::Depthwise | Kind::Deconv | Kind::Dense | Kind::MatMul)
+        matches!(
+            self,
+            LayerKind::Conv | LayerKind::Depthwise | LayerKind::Deconv | LayerKind::Dense | LayerKind::MatMul
+        )
     }
 }
 
 /// A tensor on its way from one layer into another.
 #[derive(Clone, Copy, Debug)]
 pub struct Edge {
+    /// The layer that writes it.
     pub from: LayerId,
+    /// The layer that reads it.
     pub to: LayerId,
+    /// The tensor itself.
     pub tensor: TensorId,
 }
 
+/// A main node with the padding before it and the activation after it, or an input.
 #[derive(Clone, Debug)]
 pub struct Layer {
-    /// The name of the node that does the layer's main work.
+    /// The name of the main node.
     pub name: String,
-    /// The fused operators, as in "Conv + Sigmoid + Mul".
-    pub operators: String,
-    pub kind: Kind,
+    /// What the main node does.
+    pub kind: LayerKind,
+    /// The node that does the main work. An input has none.
+    pub main: Option<NodeId>,
+    /// All its nodes, in order.
     pub nodes: Vec<NodeId>,
-    /// Its inputs, within [`Network::edges`].
+    /// Its inputs, within [`LayerGraph::edges`].
     pub edges: Range<usize>,
+    /// The tensors that leave it.
     pub outputs: Vec<TensorId>,
+    /// The layers that read them, in order.
     pub consumers: Vec<LayerId>,
     /// Input rows that one output row needs, dilation included.
     pub window_rows: f64,
     /// Values under the kernel, for one channel.
     pub taps: f64,
+    /// Nothing that computes is fused with the main operator.
+    pub is_bare: bool,
     /// A fused activation that is no ReLU or clip: sigmoid, swish, GELU.
     pub has_smooth_activation: bool,
+    /// Its block within [`LayerGraph::attention`].
     pub attention: Option<usize>,
     /// No output row is ready before the last input row has arrived.
     needs_whole_frame: bool,
@@ -95,6 +116,7 @@ fn find_modules(layers: &mut [Layer]) {
         let mut starts = shared.rmatch_indices('/').map(|(end, _)| &shared[..=end]);
         starts.find(|start| path.starts_with(start)).unwrap_or("")
     });
+
     let shared = shared.unwrap_or("").to_owned();
     for layer in layers {
         let start = if layer.name.starts_with(&shared) { shared.len() } else { 0 };
@@ -102,12 +124,19 @@ fn find_modules(layers: &mut [Layer]) {
     }
 }
 
+/// The part of a model that runs on the device, as layers.
 #[derive(Debug)]
-pub struct Network {
-    pub model: Arc<Model>,
+pub struct LayerGraph {
+    /// The whole model.
+    pub model: Arc<ResolvedGraph>,
+    /// Indexed by [`LayerId`].
     pub layers: Vec<Layer>,
+    /// In the order of the layers that read them.
     pub edges: Vec<Edge>,
+    /// The attention blocks.
     pub attention: Vec<Attention>,
+    /// Every layer's outputs, in order, with how long each is needed.
+    pub lifetimes: Vec<Lifetime>,
     /// The cut that was applied, with automatic end nodes filled in.
     pub cut: Cut,
     /// Nodes that work on data but were left to the host.
@@ -116,29 +145,53 @@ pub struct Network {
     forms: forms::Forms,
 }
 
-impl Network {
-    pub fn new(model: Arc<Model>, cut: &Cut) -> Result<Network> {
-        let (kept, cut) = cut.apply(&model)?;
+impl LayerGraph {
+    /// Fuses the nodes that `cut` keeps.
+    pub fn new(model: Arc<ResolvedGraph>, cut: &Cut) -> Result<LayerGraph> {
+        let kept = cut.kept_nodes(&model)?;
         let fuse::Fused { mut layers, edges, layer_of } = fuse::fuse(&model, &kept);
         find_modules(&mut layers);
-        let attention = attention::find(&model, &mut layers, &edges);
-        let host_nodes = model.graph.node_ids().filter(|&id| !kept[id.0] && model.works_on_data(id)).count();
-        let forms = forms::Forms::of(&model, &layers);
-        Ok(Network { model, layers, edges, attention, cut, host_nodes, layer_of, forms })
+        let attention = attention::find_blocks(&model, &mut layers, &edges);
+
+        Ok(LayerGraph {
+            cut: cut.spelled_out(&model, &kept),
+            host_nodes: model.graph.node_ids().filter(|&id| !kept[id.0] && model.works_on_data(id)).count(),
+            forms: forms::Forms::of(&model, &layers),
+            lifetimes: lifetimes::of_outputs(&layers, &edges),
+            model,
+            layers,
+            edges,
+            attention,
+            layer_of,
+        })
     }
 
+    /// The layer with this id.
     pub fn layer(&self, id: LayerId) -> &Layer {
         &self.layers[id.0]
     }
 
+    /// All layers, in execution order.
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = LayerId> + use<> {
         (0..self.layers.len()).map(LayerId)
     }
 
+    /// The edges into a layer.
     pub fn inputs(&self, id: LayerId) -> &[Edge] {
         &self.edges[self.layer(id).edges.clone()]
     }
 
+    /// Whether the layer is an input of the device.
+    pub fn is_input(&self, id: LayerId) -> bool {
+        self.layer(id).kind == LayerKind::Input
+    }
+
+    /// The attention block that the layer is part of.
+    pub fn attention_of(&self, id: LayerId) -> Option<&Attention> {
+        self.layer(id).attention.map(|index| &self.attention[index])
+    }
+
+    /// The layer that holds this node.
     pub fn layer_of(&self, node: NodeId) -> Option<LayerId> {
         self.layer_of[node.0]
     }
@@ -149,22 +202,61 @@ impl Network {
         by_node.or_else(|| self.ids().find(|&id| self.layer(id).name == name))
     }
 
+    /// The layer's nodes.
+    pub fn nodes(&self, id: LayerId) -> impl Iterator<Item = &Node> {
+        self.layer(id).nodes.iter().map(|&node| self.model.graph.node(node))
+    }
+
+    /// The names of the layer's nodes.
     pub fn node_names(&self, id: LayerId) -> impl Iterator<Item = &str> {
-        self.layer(id).nodes.iter().map(|&node| self.model.graph.node(node).name.as_str())
+        self.nodes(id).map(|node| node.name.as_str())
     }
 
-    /// The last layer that reads this one's output. Outputs of the model leave at once.
-    pub fn last_use(&self, id: LayerId) -> LayerId {
-        self.layer(id).consumers.last().copied().unwrap_or(id)
+    /// The fused operators, as in "Conv + Sigmoid + Mul".
+    pub fn operators_text(&self, id: LayerId) -> String {
+        let Some(main) = self.layer(id).main.map(|main| self.model.graph.node(main)) else { return "Input".into() };
+        let shown = self.nodes(id).filter(|node| node.op == main.op || node.family() != Family::Bookkeeping);
+        let mut names: Vec<&str> = shown.map(|node| node.op.as_str()).collect();
+        names.dedup();
+        names.join(" + ")
     }
 
-    /// How a layer is named in a sentence: by its block if it is part of attention.
-    pub fn describe(&self, id: LayerId) -> String {
-        let layer = self.layer(id);
-        match (layer.attention, layer.module()) {
-            (Some(_), "") => format!("Attention at {}", layer.name),
-            (Some(_), module) => format!("Attention in {module}"),
-            (None, _) => layer.name.clone(),
+    /// Whether `later` reads, however indirectly, what `earlier` writes.
+    pub fn feeds(&self, earlier: LayerId, later: LayerId) -> bool {
+        let mut is_reached = vec![false; self.layers.len()];
+        is_reached[earlier.0] = true;
+        for edge in &self.edges {
+            is_reached[edge.to.0] |= is_reached[edge.from.0];
         }
+        is_reached[later.0]
+    }
+}
+
+/// A model's layer graphs for the cuts that were last asked for.
+pub struct LayerGraphs {
+    model: Arc<ResolvedGraph>,
+    latest_first: Mutex<Vec<(Cut, Arc<LayerGraph>)>>,
+}
+
+impl LayerGraphs {
+    /// Each holds a copy of the layer list, so only this many are kept.
+    const KEPT: usize = 8;
+
+    /// None is made until it is asked for.
+    pub fn new(model: Arc<ResolvedGraph>) -> Self {
+        Self { model, latest_first: Mutex::default() }
+    }
+
+    /// The layers that this cut keeps.
+    pub fn at_cut(&self, cut: &Cut) -> Result<Arc<LayerGraph>> {
+        let mut kept = self.latest_first.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        if let Some((_, network)) = kept.iter().find(|(known, _)| known == cut) {
+            return Ok(network.clone());
+        }
+
+        let network = Arc::new(LayerGraph::new(self.model.clone(), cut)?);
+        kept.truncate(Self::KEPT);
+        kept.insert(0, (cut.clone(), network.clone()));
+        Ok(network)
     }
 }

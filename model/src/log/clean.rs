@@ -30,6 +30,7 @@ static COMMON_PREFIX: LazyLock<Regex> = LazyLock::new(|| {
 static BARE_COLOUR: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?:\^\[|\\x1b|\\033|\\u001b|␛|\u{fffd})?\[[0-9][0-9;]*m"));
 
+/// The text as its program wrote it, with a newline after every line.
 pub fn clean(text: &str) -> String {
     let separator = if text.contains('\n') { '\n' } else { '\r' };
     let sample: Vec<_> = text.split(separator).filter(|line| !line.trim().is_empty()).take(200).map(visible).collect();
@@ -39,16 +40,20 @@ pub fn clean(text: &str) -> String {
     for line in text.strip_suffix(separator).unwrap_or(text).split(separator) {
         let line = visible(line);
         let line = if has_bare_colour { BARE_COLOUR.replace_all(&line, "") } else { Cow::Borrowed(&*line) };
-        let line = without(&PREFIX, if has_common_prefix { without(&COMMON_PREFIX, &line) } else { &line });
-        body += line.trim_end();
+        let line = if has_common_prefix { without(&COMMON_PREFIX, &line) } else { &line };
+        body += without(&PREFIX, line).trim_end();
         body.push('\n');
     }
+
     body
 }
 
 fn without<'a>(prefix: &Regex, line: &'a str) -> &'a str {
     // Table rows are most of a large log, and never have a prefix left.
-    if line.starts_with(['|', '+']) { line } else { prefix.find(line).map_or(line, |found| &line[found.end()..]) }
+    if line.starts_with(['|', '+']) {
+        return line;
+    }
+    prefix.find(line).map_or(line, |found| &line[found.end()..])
 }
 
 /// What a terminal would end up showing of a line, in plain punctuation.
@@ -58,6 +63,7 @@ fn visible(line: &str) -> Cow<'_, str> {
     if line.bytes().fold(true, |plain, byte| plain & ((b' '..=b'~').contains(&byte) | (byte == b'\t'))) {
         return line.into();
     }
+
     let stripped = anstream::adapter::strip_str(line).to_string();
     let drawn_last = stripped.rsplit('\r').find(|part| !part.trim().is_empty()).unwrap_or("");
     let plain = |c: char| match c {
@@ -67,7 +73,9 @@ fn visible(line: &str) -> Cow<'_, str> {
         '\u{feff}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{ad}' => None,
         '\t' => Some(c),
         _ if c.is_whitespace() => Some(' '),
-        _ => Some(c).filter(|c| !c.is_control()),
+        _ if c.is_control() => None,
+        _ => Some(c),
     };
+
     drawn_last.chars().filter_map(plain).collect::<String>().into()
 }

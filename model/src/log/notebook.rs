@@ -2,26 +2,28 @@
 
 use serde_json::Value;
 
+/// `None` if the JSON is no notebook.
 pub fn outputs(notebook: &Value) -> Option<String> {
+    notebook.get("nbformat")?;
+
     let mut text = String::new();
-    let cells = notebook.get("nbformat").and(notebook.get("cells"))?.as_array()?;
-    for cell in cells {
+    for cell in notebook.get("cells")?.as_array()? {
         for output in cell["outputs"].as_array().into_iter().flatten() {
-            // A stream's parts are pieces of one text; a traceback's are lines.
-            for (parts, ending) in
-                [(&output["text"], ""), (&output["data"]["text/plain"], ""), (&output["traceback"], "\n")]
-            {
-                for part in
-                    parts.as_array().map_or(std::slice::from_ref(parts), Vec::as_slice).iter().filter_map(Value::as_str)
-                {
-                    text += part;
-                    text += ending;
-                }
-            }
+            // A stream's parts belong to one text; a traceback's are lines.
+            text.extend(parts(&output["text"]).chain(parts(&output["data"]["text/plain"])));
+            text.extend(parts(&output["traceback"]).flat_map(|line| [line, "\n"]));
         }
+
         if !text.is_empty() && !text.ends_with('\n') {
             text.push('\n');
         }
     }
+
     Some(text)
+}
+
+/// A notebook's text is one string, or a list of them.
+fn parts(text: &Value) -> impl Iterator<Item = &str> {
+    let parts = text.as_array().map_or(std::slice::from_ref(text), Vec::as_slice);
+    parts.iter().filter_map(Value::as_str)
 }

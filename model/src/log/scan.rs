@@ -1,6 +1,6 @@
 //! Small readers for what lines hold: numbers, times, lists, table cells.
 
-use crate::units::Seconds;
+use crate::base::units::Seconds;
 use regex::Regex;
 
 /// Compiles a pattern that is written in the source.
@@ -8,32 +8,81 @@ pub fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("patterns in the source are valid")
 }
 
+/// What follows `label` in the line.
 pub fn after<'a>(line: &'a str, label: &str) -> Option<&'a str> {
     memchr::memmem::find(line.as_bytes(), label.as_bytes()).map(|at| line[at + label.len()..].trim_start())
 }
 
+/// Up to the first space, comma, bracket or quote.
 pub fn first_word(text: &str) -> &str {
     text.split(|c: char| c.is_whitespace() || matches!(c, ',' | ')' | '"' | '\'')).next().unwrap_or("")
 }
 
-/// Reads `1,288.5`, `1.288,5`, `8e+07`, `480192.` and `12,3%`. Only `1,288` needs to be told which comma it has.
-pub fn number(text: &str, has_decimal_commas: bool) -> Option<f64> {
-    let text = text.trim_start();
-    let is_part = |c: char| c.is_ascii_digit() || matches!(c, '.' | ',');
-    let digits = text[..text.find(|c| !is_part(c)).unwrap_or(text.len())].trim_end_matches([',', '.']);
-    let rest = &text[digits.len()..];
-    let comma_is_decimal = digits.rfind(',').is_some_and(|at| {
-        let tail = &digits[at + 1..];
-        let is_ambiguous =
-            tail.len() == 3 && !digits.contains('.') && !digits.starts_with('0') && at <= 3 && !rest.starts_with('%');
-        !tail.contains('.') && digits.matches(',').count() == 1 && (has_decimal_commas || !is_ambiguous)
-    });
-    let mut plain = if comma_is_decimal { digits.replace('.', "").replace(',', ".") } else { digits.replace(',', "") };
-    if let Some(exponent) = rest.strip_prefix(['e', 'E']).filter(|exponent| exponent.starts_with(['+', '-'])) {
-        let length = 1 + exponent[1..].bytes().take_while(u8::is_ascii_digit).count();
-        plain = format!("{plain}e{}", &exponent[..length]);
+/// What a comma means in a text's numbers. Only the likes of `1,288` need to be told.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Numbers {
+    /// It groups thousands.
+    DecimalPoint,
+    /// It is the decimal mark.
+    DecimalComma,
+}
+
+impl Numbers {
+    /// Decimal commas, if the text has a figure that `evidence` knows could be nothing else.
+    pub fn of(text: &str, evidence: &Regex) -> Numbers {
+        if evidence.is_match(text) { Numbers::DecimalComma } else { Numbers::DecimalPoint }
     }
-    plain.parse().ok().filter(|value: &f64| *value < 1e18)
+
+    /// The number at the start of `text`: `1,288.5`, `1.288,5`, `8e+07`, `480192.` or `12,3%`.
+    pub fn read(self, text: &str) -> Option<f64> {
+        let text = text.trim_start();
+        let end = text.find(|c: char| !c.is_ascii_digit() && c != '.' && c != ',').unwrap_or(text.len());
+        let digits = text[..end].trim_end_matches([',', '.']);
+        let rest = &text[digits.len()..];
+
+        let mut plain = if self.has_decimal_comma(digits, rest) {
+            digits.replace('.', "").replace(',', ".")
+        } else {
+            digits.replace(',', "")
+        };
+
+        if let Some(exponent) = rest.strip_prefix(['e', 'E'])
+            && exponent.starts_with(['+', '-'])
+        {
+            let length = 1 + exponent[1..].bytes().take_while(u8::is_ascii_digit).count();
+            plain = format!("{plain}e{}", &exponent[..length]);
+        }
+        plain.parse().ok().filter(|value: &f64| *value < 1e18)
+    }
+
+    /// The number that follows `label` in `line`.
+    pub fn after(self, line: &str, label: &str) -> Option<f64> {
+        self.read(after(line, label)?)
+    }
+
+    fn has_decimal_comma(self, digits: &str, rest: &str) -> bool {
+        let Some((whole, fraction)) = digits.split_once(',') else { return false };
+        if fraction.contains([',', '.']) {
+            return false;
+        }
+
+        let could_be_thousands = fraction.len() == 3
+            && whole.len() <= 3
+            && !whole.contains('.')
+            && !whole.starts_with('0')
+            && !rest.starts_with('%');
+        self == Numbers::DecimalComma || !could_be_thousands
+    }
+}
+
+/// Evidence of decimal commas: one of `labels`, then a number whose comma cannot group thousands.
+pub fn decimal_comma_after(labels: &str) -> String {
+    format!(r"({labels})[:= \t]+[0-9.]*[0-9],([0-9]{{1,2}}|[0-9]{{4,}})([^0-9]|$)")
+}
+
+/// The text with each run of white space as one space.
+pub fn on_one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Every run of digits in `text`.
@@ -55,25 +104,29 @@ pub fn cells(row: &str) -> Vec<&str> {
 pub fn duration(text: &str) -> Option<Seconds> {
     let part = |word: &str| {
         let (digits, unit) = word.split_at(word.find(|c: char| !c.is_ascii_digit())?);
-        let scale = [("h", 3600.0), ("m", 60.0), ("s", 1.0), ("ms", 0.001)]
-            .iter()
-            .find(|(name, _)| *name == unit.trim_end_matches(')'))?
-            .1;
+        let scale = match unit.trim_end_matches(')') {
+            "h" => 3600.0,
+            "m" => 60.0,
+            "s" => 1.0,
+            "ms" => 0.001,
+            _ => return None,
+        };
+
         Some(digits.parse::<f64>().ok()? * scale)
     };
+
     text.split_whitespace().map_while(part).reduce(|sum, part| sum + part).map(Seconds)
 }
 
-/// Seconds since an arbitrary start, from year, month, day, hour, minute and second. Only differences mean anything.
+/// Seconds since 1970 on the log's own clock, from year, month, day, hour, minute and second.
 pub fn moment(parts: &[i64]) -> Option<Seconds> {
-    let &[year @ 0..=9999, month @ 1..=12, day @ 1..=31, hour @ 0..=24, minute @ 0..=59, second @ 0..=60, ..] = parts
-    else {
-        return None;
-    };
-    // Counting from March puts the leap day last.
-    let (year, month) = if month <= 2 { (year - 1, month + 9) } else { (year, month - 3) };
-    let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day;
-    Some(Seconds((((days * 24 + hour) * 60 + minute) * 60 + second) as f64))
+    let &[year, month, day, hour, minute, second, ..] = parts else { return None };
+    let small = |part: i64| i8::try_from(part).ok();
+    let date = jiff::civil::Date::new(year.try_into().ok()?, small(month)?, small(day)?).ok()?;
+    let time = jiff::civil::Time::new(small(hour)?, small(minute)?, small(second)?, 0).ok()?;
+
+    let epoch = jiff::civil::date(1970, 1, 1).at(0, 0, 0, 0);
+    Some(Seconds(date.to_datetime(time).duration_since(epoch).as_secs_f64()))
 }
 
 /// A line that starts with a Python exception: `pkg.SomeError: message`.
@@ -100,15 +153,17 @@ mod tests {
             ("1302,08 (", 1302.08),
         ];
         for (text, value) in cases {
-            assert_eq!(number(text, false), Some(value), "{text}");
+            assert_eq!(Numbers::DecimalPoint.read(text), Some(value), "{text}");
         }
-        assert_eq!(number("115,883", true), Some(115.883));
-        assert_eq!(number("none", false), None);
+
+        assert_eq!(Numbers::DecimalComma.read("115,883"), Some(115.883));
+        assert_eq!(Numbers::DecimalPoint.read("none"), None);
     }
 
     #[test]
     fn times_subtract_across_midnight_and_months() {
-        let (before, later) = (moment(&[2028, 2, 29, 23, 59, 50]).unwrap(), moment(&[2028, 3, 1, 0, 0, 10]).unwrap());
+        let before = moment(&[2028, 2, 29, 23, 59, 50]).unwrap();
+        let later = moment(&[2028, 3, 1, 0, 0, 10]).unwrap();
         assert_eq!(later.0 - before.0, 20.0);
         assert_eq!(duration("1h 56m 1s)"), Some(Seconds(6961.0)));
     }

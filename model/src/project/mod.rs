@@ -1,89 +1,112 @@
-//! Everything that is loaded, and what the user has said about it.
+//! Everything that is loaded, what the user has said about it, and the runs that follow from both.
 
-mod file;
-mod settings;
+mod archive;
+pub mod files;
+pub mod link;
+mod merge;
+pub mod open;
+pub mod settings;
+mod sniff;
+pub mod stored;
+pub mod workspace;
 
-pub use file::{MEMBER_PREFIX, Stored, write_atomically};
-pub use settings::{Description, Question, Remembered, RunKey, Settings};
-
-use crate::catalog::Catalog;
-use crate::device::Device;
-use crate::error::{Result, about, bail};
-use crate::input::{FileInfo, Item, Loaded, ModelFile, TextFile};
-use crate::run::Run;
-use crate::shape::Model;
-use crate::units::SourceId;
+use crate::base::error::{Result, bail};
+use crate::base::ids::SourceId;
+use crate::log::run::Run;
+use crate::log::text::Text;
+use crate::npu::catalog::Catalog;
+use crate::shape::ResolvedGraph;
+use files::{FileInfo, ModelFile, ProfileFile, TextFile};
+use open::{Item, Loaded};
+use settings::Settings;
 use std::sync::Arc;
+use stored::StoredProject;
 
-/// A log or companion file with what was read from it.
+/// A log or build file with what was read from it.
 #[derive(Clone)]
 pub struct Source {
-    pub loaded: TextFile,
+    /// Which file.
+    pub file: FileInfo,
+    /// Its clean text.
+    pub text: Arc<Text>,
+    /// Its runs, not yet merged with other files'.
     pub runs: Arc<Vec<Run>>,
-    described_model: Option<Arc<Model>>,
+    described_model: Option<Arc<ResolvedGraph>>,
 }
 
-/// Cheap to clone: files are shared.
+/// The open files and the settings. Cheap to clone: files are shared.
 #[derive(Clone, Default)]
 pub struct Project {
+    /// The built-in devices, and the user's own.
     pub catalog: Catalog,
+    /// The ONNX model.
     pub model_file: Option<ModelFile>,
     /// A second model, to compare with.
     pub baseline_file: Option<ModelFile>,
+    /// Indexed by [`SourceId`].
     pub sources: Vec<Source>,
-    pub profiles: Vec<(FileInfo, Device)>,
+    /// The files of the user's own devices.
+    pub profiles: Vec<ProfileFile>,
+    /// What the user has said and asked.
     pub settings: Settings,
 }
 
 impl Project {
     /// The ONNX model, or else the graph that a compiler's description gives.
-    pub fn model(&self) -> Option<&Arc<Model>> {
-        self.model_file
-            .as_ref()
-            .map(|file| &file.model)
-            .or_else(|| self.sources.iter().rev().find_map(|source| source.described_model.as_ref()))
+    pub fn model(&self) -> Option<&Arc<ResolvedGraph>> {
+        match &self.model_file {
+            Some(file) => Some(&file.model),
+            None => self.sources.iter().rev().find_map(|source| source.described_model.as_ref()),
+        }
     }
 
+    /// Whether there is neither a model nor a log.
     pub fn is_empty(&self) -> bool {
         self.model_file.is_none() && self.sources.is_empty()
     }
 
+    /// Whether an embedded sample is part of it.
     pub fn is_sample(&self) -> bool {
         self.files().any(|file| file.sample.is_some())
     }
 
+    /// The profiles, the model and the logs.
     pub fn files(&self) -> impl Iterator<Item = &FileInfo> {
-        let profiles = self.profiles.iter().map(|(file, _)| file);
-        profiles
-            .chain(self.model_file.iter().map(|model| &model.file))
-            .chain(self.sources.iter().map(|source| &source.loaded.file))
+        let profiles = self.profiles.iter().map(|profile| &profile.file);
+        let model = self.model_file.iter().map(|model| &model.file);
+        profiles.chain(model).chain(self.sources.iter().map(|source| &source.file))
     }
 
     /// The name by which the whole is known: the model's, or the first log's.
     pub fn title(&self) -> &str {
-        let log = self.sources.first().map(|source| &source.loaded.file);
-        self.model_file
-            .as_ref()
-            .map(|model| &model.file)
-            .or(log)
-            .map_or("", |file| file.within.as_ref().unwrap_or(&file.name))
+        let model = self.model_file.as_ref().map(|model| &model.file);
+        let log = self.sources.first().map(|source| &source.file);
+        model.or(log).map_or("", FileInfo::opened_name)
+    }
+
+    /// The source with this id.
+    pub fn source(&self, id: SourceId) -> &Source {
+        &self.sources[id.0]
     }
 
     /// Adds all of it or, on an error, none.
     pub fn add(&mut self, loaded: Loaded) -> Result<()> {
-        let (mut next, mut used) = (self.clone(), 0);
+        let mut next = self.clone();
+        let mut is_used = false;
         for item in loaded.items {
             match next.add_item(item) {
-                Ok(()) => used += 1,
+                Ok(()) => is_used = true,
                 Err(_) if loaded.is_collection => {}
-                Err(cause) => return Err(about(loaded.name)(cause)),
+                Err(error) => return Err(error.about(loaded.name)),
             }
         }
-        if used == 0 {
+
+        if !is_used {
+            let wanted = self.catalog.files_wanted().join("\n  ");
             bail!(
-                "{}: it holds no model and no compile log. Look for these files:\n  {}",
-                loaded.name,
-                self.catalog.files_wanted().join("\n  ")
+                Unrecognised,
+                "{}: it holds no model and no compile log. Look for these files:\n  {wanted}",
+                loaded.name
             );
         }
         *self = next;
@@ -94,50 +117,75 @@ impl Project {
         match item {
             Item::Model(model) => self.model_file = Some(model),
             Item::Text(text) => self.add_text(text)?,
-            Item::Profile(file, device) => {
-                self.catalog.add_device(device.clone())?;
-                self.profiles.retain(|(_, known)| known.id != device.id);
-                self.profiles.push((file, device));
-                self.read_again(None)?;
-            }
-            Item::Project(stored) => {
-                let (items, baseline_file, settings) = stored.into_parts();
-                items.into_iter().try_for_each(|item| self.add_item(item))?;
-                (self.baseline_file, self.settings) = (baseline_file, settings);
-            }
+            Item::Profile(profile) => self.add_profile(profile)?,
+            Item::Project(stored) => self.add_stored(*stored)?,
         }
         Ok(())
     }
 
-    /// A file that is opened again, as when it has grown, takes its own place.
-    fn add_text(&mut self, loaded: TextFile) -> Result<()> {
-        let file = &loaded.file;
-        let is_same = |known: &FileInfo| {
-            known.sha256 == file.sha256 || (known.path.is_some() && known.path == file.path && known.name == file.name)
-        };
-        let index = self.sources.iter().position(|source| is_same(&source.loaded.file)).unwrap_or(self.sources.len());
-        let reading = self.catalog.read(&loaded.text, SourceId(index))?;
-        let described_model = reading.graph.and_then(|graph| Model::new(graph).ok()).map(Arc::new);
-        self.sources.splice(
-            index..(index + 1).min(self.sources.len()),
-            [Source { loaded, runs: Arc::new(reading.runs), described_model }],
-        );
+    fn add_stored(&mut self, stored: StoredProject) -> Result<()> {
+        for profile in stored.profiles {
+            self.add_profile(profile)?;
+        }
+
+        for log in stored.logs {
+            self.add_text(log)?;
+        }
+
+        self.model_file = stored.model.or(self.model_file.take());
+        self.baseline_file = stored.baseline;
+        self.settings = stored.settings;
         Ok(())
     }
 
-    fn read_again(&mut self, without: Option<SourceId>) -> Result<()> {
-        let kept = std::mem::take(&mut self.sources)
-            .into_iter()
-            .enumerate()
-            .filter(|(index, _)| Some(SourceId(*index)) != without);
-        kept.into_iter().try_for_each(|(_, source)| self.add_text(source.loaded))
+    /// The logs are read again, since one of them may be of this device.
+    fn add_profile(&mut self, own: ProfileFile) -> Result<()> {
+        self.catalog.add_device(&own.profile)?;
+        self.profiles.retain(|known| known.profile.id != own.profile.id);
+        self.profiles.push(own);
+        self.read_again()
     }
 
+    /// A file that is opened again, as when it has grown, takes its own place.
+    fn add_text(&mut self, TextFile { file, text }: TextFile) -> Result<()> {
+        let known = self.sources.iter().position(|source| source.file.is_same(&file));
+        let reading = self.catalog.read(&text, SourceId(known.unwrap_or(self.sources.len())))?;
+        let described_model = reading.graph.and_then(|graph| ResolvedGraph::new(graph).ok()).map(Arc::new);
+
+        let source = Source { file, text, runs: Arc::new(reading.runs), described_model };
+        match known {
+            Some(index) => self.sources[index] = source,
+            None => self.sources.push(source),
+        }
+        Ok(())
+    }
+
+    fn read_again(&mut self) -> Result<()> {
+        for Source { file, text, .. } in std::mem::take(&mut self.sources) {
+            self.add_text(TextFile { file, text })?;
+        }
+        Ok(())
+    }
+
+    /// Removes a log. Later ones move up.
     pub fn remove_source(&mut self, id: SourceId) -> Result<()> {
-        self.read_again(Some(id))
+        if id.0 < self.sources.len() {
+            self.sources.remove(id.0);
+        }
+        self.read_again()
     }
 
-    pub fn source(&self, id: SourceId) -> &TextFile {
-        &self.sources[id.0].loaded
+    /// The project as a .chipfit file.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let log = |source: &Source| TextFile { file: source.file.clone(), text: source.text.clone() };
+        let stored = StoredProject {
+            model: self.model_file.clone(),
+            baseline: self.baseline_file.clone(),
+            logs: self.sources.iter().map(log).collect(),
+            profiles: self.profiles.clone(),
+            settings: self.settings.clone(),
+        };
+
+        stored.to_bytes()
     }
 }

@@ -1,16 +1,23 @@
 //! What the user has said and asked, as a project stores it. Fields may be added, never renamed or removed.
 
-use crate::layers::{Cut, Precision};
-use crate::run::{Options, Outcome};
-use crate::units::{DeviceId, Size};
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::ids::DeviceId;
+use crate::base::size::Size;
+use crate::base::units::Fps;
+use crate::layers::cut::Cut;
+use crate::layers::sized::Precision;
+use crate::log::run::{Options, Outcome};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
 
 /// Names a run by its file and first line, so that it outlives a reload.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RunKey(pub String);
 
 impl RunKey {
+    /// The key of the remembered result at this index.
     pub fn of_entered(index: usize) -> RunKey {
         RunKey(format!("entered:{index}"))
     }
@@ -25,18 +32,26 @@ impl RunKey {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Question {
+    /// The input size.
     pub size: Option<Size>,
+    /// The device.
     pub device: Option<DeviceId>,
+    /// How many chips of it.
     pub chips: Option<u32>,
+    /// That device's options.
     pub options: Options,
+    /// The start and end nodes.
     pub cut: Option<Cut>,
+    /// The bits of each layer.
     pub precision: Option<Precision>,
     /// The one run to look at.
     pub run: Option<RunKey>,
-    pub target_fps: Option<f64>,
+    /// The speed that the user needs.
+    pub target_fps: Option<Fps>,
 }
 
 impl Question {
+    /// The same at another size.
     pub fn at(&self, size: Size) -> Question {
         Question { size: Some(size), ..self.clone() }
     }
@@ -51,37 +66,54 @@ impl Question {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Description {
+    /// The size that it was compiled at.
     pub size: Option<Size>,
+    /// The device that it was compiled for.
     pub device: Option<DeviceId>,
+    /// How many chips of it.
     pub chips: Option<u32>,
+    /// The options that it was compiled with.
     pub options: Options,
+    /// The compiler's version.
     pub version: Option<String>,
 }
 
 /// A result that the user remembers, with no log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Remembered {
+    /// How it ended.
     pub outcome: Outcome,
+    /// What was compiled, and how.
     #[serde(flatten)]
     pub description: Description,
 }
 
-impl std::fmt::Display for Remembered {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Remembered {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Description { size, device, chips, options, .. } = &self.description;
-        write!(f, "{} {}", size.map_or(String::new(), String::from), self.outcome.word())?;
-        device.iter().try_for_each(|device| write!(f, " device={device}"))?;
-        chips.iter().try_for_each(|chips| write!(f, " chips={chips}"))?;
-        options.iter().try_for_each(|(name, value)| write!(f, " {name}={value}"))
+        write!(f, "{} {}", size.map(String::from).unwrap_or_default(), self.outcome)?;
+        if let Some(device) = device {
+            write!(f, " device={device}")?;
+        }
+
+        if let Some(chips) = chips {
+            write!(f, " chips={chips}")?;
+        }
+
+        for (name, value) in options {
+            write!(f, " {name}={value}")?;
+        }
+        Ok(())
     }
 }
 
-impl std::str::FromStr for Remembered {
-    type Err = crate::error::Error;
+impl FromStr for Remembered {
+    type Err = Error;
 
     /// "1504x1088 compiled", optionally with `device=`, `chips=` and options as `name=value`.
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (mut outcome, mut description) = (None, Description::default());
+    fn from_str(text: &str) -> Result<Self> {
+        let mut outcome = None;
+        let mut description = Description::default();
         let joined = text.replace(" x ", "x").replace(" × ", "x");
         for word in joined.split([' ', ',', ':']).filter(|word| !word.is_empty()) {
             match (word.to_lowercase().as_str(), word.split_once('=')) {
@@ -89,57 +121,86 @@ impl std::str::FromStr for Remembered {
                 ("failed" | "fails", _) => outcome = Some(Outcome::Failed),
                 (_, Some(("device", device))) => description.device = Some(device.into()),
                 (_, Some(("chips", chips))) => {
-                    description.chips = Some(chips.parse().map_err(crate::error::about(word))?)
+                    description.chips = Some(chips.parse().map_err(ErrorKind::Request.wrap(word))?);
                 }
-                (_, Some((name, value))) => _ = description.options.insert(name.into(), value.into()),
+                (_, Some((name, value))) => {
+                    description.options.insert(name.into(), value.into());
+                }
                 _ => description.size = Some(word.parse()?),
             }
         }
-        match outcome.filter(|_| description.size.is_some()) {
-            Some(outcome) => Ok(Remembered { outcome, description }),
-            None => Err(crate::error::error(format!(
+
+        let Some((outcome, _)) = outcome.zip(description.size) else {
+            bail!(
+                Request,
                 "'{text}' needs a size and a result, as in \"1504x1088 compiled\" or \"1504x1504 failed level=0\"."
-            ))),
-        }
+            );
+        };
+        Ok(Remembered { outcome, description })
     }
 }
 
+/// All that a project holds besides its files.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settings {
+    /// The what-if in view.
     pub question: Question,
     /// For every run that does not say.
     pub described: Description,
     /// For single runs, over whatever they say.
     pub corrections: BTreeMap<RunKey, Description>,
+    /// Results without a log.
     pub remembered: Vec<Remembered>,
     /// Asked of the second model if there is one, and otherwise of the first.
     pub baseline: Option<Question>,
+    /// By the layer's name.
     pub layer_notes: BTreeMap<String, String>,
+    /// By run.
     pub run_notes: BTreeMap<RunKey, String>,
 }
 
 impl Settings {
+    /// Replaces what was said of one run, and the note on it.
     pub fn describe_run(&mut self, key: RunKey, description: Description, note: String) {
-        self.run_notes.remove(&key);
-        self.run_notes.extend((!note.is_empty()).then(|| (key.clone(), note)));
-        match key.entered().and_then(|index| self.remembered.get_mut(index)) {
-            Some(remembered) => remembered.description = description,
-            None => _ = self.corrections.insert(key, description),
+        if note.is_empty() {
+            self.run_notes.remove(&key);
+        } else {
+            self.run_notes.insert(key.clone(), note);
+        }
+
+        if let Some(remembered) = key.entered().and_then(|index| self.remembered.get_mut(index)) {
+            remembered.description = description;
+        } else {
+            self.corrections.insert(key, description);
+        }
+    }
+
+    /// Replaces the note on a layer.
+    pub fn note_layer(&mut self, layer: String, note: String) {
+        if note.is_empty() {
+            self.layer_notes.remove(&layer);
+        } else {
+            self.layer_notes.insert(layer, note);
         }
     }
 
     /// Removes a remembered result. Later ones move up, and their notes with them.
     pub fn forget(&mut self, index: usize) {
-        self.remembered.drain(index.min(self.remembered.len())..(index + 1).min(self.remembered.len()));
+        if index >= self.remembered.len() {
+            return;
+        }
+
+        self.remembered.remove(index);
+
         let moved = |key: RunKey| match key.entered() {
-            Some(own) if own >= index => (own > index).then(|| RunKey::of_entered(own - 1)),
+            Some(own) if own == index => None,
+            Some(own) if own > index => Some(RunKey::of_entered(own - 1)),
             _ => Some(key),
         };
-        self.run_notes = std::mem::take(&mut self.run_notes)
-            .into_iter()
-            .filter_map(|(key, note)| Some((moved(key)?, note)))
-            .collect();
+
+        let notes = std::mem::take(&mut self.run_notes).into_iter();
+        self.run_notes = notes.filter_map(|(key, note)| Some((moved(key)?, note))).collect();
         self.question.run = self.question.run.take().and_then(moved);
     }
 
@@ -149,9 +210,11 @@ impl Settings {
             if self.question.device.as_ref().is_some_and(|before| *before != device) {
                 self.question = self.question.on(device.clone());
             }
+
             self.described.device.get_or_insert(device.clone());
             self.question.device = Some(device);
         }
+
         self.described.chips = self.described.chips.or(chips);
         self.question.chips = chips.or(self.question.chips);
     }

@@ -4,25 +4,27 @@
 //! Products keep their factors in memory order and joins keep their parts, which is what lets a baked Reshape or
 //! Split be rebuilt without matching numbers.
 
-use crate::units::{NodeId, Size};
+use crate::base::ids::NodeId;
+use crate::base::size::Size;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+/// A length, as one of a graph's expressions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Dim(u32);
 
 impl Dim {
-    pub const ZERO: Dim = Dim(0);
-    pub const ONE: Dim = Dim(1);
-    pub const WIDTH: Dim = Dim(2);
-    pub const HEIGHT: Dim = Dim(3);
+    pub(crate) const ZERO: Dim = Dim(0);
+    pub(crate) const ONE: Dim = Dim(1);
+    pub(crate) const WIDTH: Dim = Dim(2);
+    pub(crate) const HEIGHT: Dim = Dim(3);
 
-    pub fn index(self) -> usize {
+    pub(crate) fn index(self) -> usize {
         self.0 as usize
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Binary {
+pub(crate) enum Binary {
     FloorDiv,
     Min,
     Max,
@@ -32,7 +34,7 @@ pub enum Binary {
 
 /// Which sides of the input a dimension follows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Follows {
+pub(crate) enum Follows {
     Nothing,
     Width,
     Height,
@@ -41,7 +43,7 @@ pub enum Follows {
 
 /// A share of `whole` that a Reshape split off, leaving a fixed `by` on the other side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Quotient {
+pub(crate) struct Quotient {
     pub whole: Dim,
     pub by: i64,
     pub is_outer: bool,
@@ -64,7 +66,7 @@ enum Expr {
 const MAX_OPERANDS: usize = 32;
 
 #[derive(Clone, Debug)]
-pub struct Dims {
+pub(crate) struct Dims {
     exprs: Vec<Expr>,
     index: HashMap<Expr, Dim>,
     follows: Vec<Follows>,
@@ -116,6 +118,7 @@ impl Dims {
         if let Some(&dim) = self.index.get(&expr) {
             return dim;
         }
+
         let follows = match expr {
             Expr::Width => Follows::Width,
             Expr::Height => Follows::Height,
@@ -125,10 +128,12 @@ impl Dims {
                 _ => Follows::Both,
             }),
         };
+
         let base = expr.value(self.base_size, &self.base);
         if follows == Follows::Nothing && !matches!(expr, Expr::Const(_)) {
             return self.constant(base);
         }
+
         let dim = Dim(self.exprs.len() as u32);
         self.probe.push(expr.value(Size::new(self.base_size.width * 2, self.base_size.height * 3), &self.probe));
         self.base.push(base);
@@ -156,12 +161,14 @@ impl Dims {
                 _ => flat.push((dim, scale)),
             }
         }
+
         flat.sort_unstable();
         flat.dedup_by(|next, kept| {
             let same = next.0 == kept.0;
             kept.1 = kept.1.saturating_add(if same { next.1 } else { 0 });
             same
         });
+
         flat.retain(|&(_, scale)| scale != 0);
         if let ([(dim, 1)], 0) = (&flat[..], offset) { *dim } else { self.intern(Expr::Sum(flat, offset)) }
     }
@@ -207,6 +214,7 @@ impl Dims {
                 _ => factors.push(dim),
             }
         }
+
         factors
     }
 
@@ -216,11 +224,12 @@ impl Dims {
             Expr::Quotient(q) if q.is_outer == is_outer && self.fixed(fixed) == Some(q.by) => Some(q.whole),
             _ => None,
         };
+
         let mut joined: Vec<Dim> = Vec::with_capacity(factors.len());
         for &factor in factors {
             // After two counts of windows, the first side that follows is the first count's.
             let is_taken = matches!(joined[..], [.., earlier, _] if whole(earlier, factor, true).is_some());
-            let last = joined.last().filter(|_| !is_taken);
+            let last = if is_taken { None } else { joined.last() };
             match last.and_then(|&last| whole(last, factor, true).or(whole(factor, last, false))) {
                 Some(whole) => {
                     joined.pop();
@@ -229,6 +238,7 @@ impl Dims {
                 None => joined.push(factor),
             }
         }
+
         joined
     }
 
@@ -274,7 +284,9 @@ impl Dims {
 
     /// The Reshapes whose way of splitting an axis this dimension depends on.
     pub fn sites(&self, dim: Dim) -> BTreeSet<NodeId> {
-        let (mut sites, mut seen, mut pending) = (BTreeSet::new(), HashSet::new(), vec![dim]);
+        let mut sites = BTreeSet::new();
+        let mut seen = HashSet::new();
+        let mut pending = vec![dim];
         while let Some(dim) = pending.pop() {
             let expr = &self.exprs[dim.index()];
             if let Expr::Quotient(quotient) = expr {
@@ -282,6 +294,7 @@ impl Dims {
             }
             pending.extend(expr.operands().into_iter().filter(|&operand| seen.insert(operand)));
         }
+
         sites
     }
 }

@@ -1,14 +1,18 @@
 //! The sizes that a graph can take, found by trying its conditions.
 
-use super::{Dim, Follows, Model, Shapes, resolve::Condition};
-use crate::units::Size;
+use super::dim::{Dim, Follows};
+use super::resolve::Condition;
+use super::{ResolvedGraph, Shapes};
+use crate::base::size::Size;
 
 /// The widths and heights worth offering: those that meet every condition on that side alone, and that the
 /// network's stride divides. Exporters round to these, although rounding in the graph may let others through.
 /// Both are sorted and never empty.
 #[derive(Debug)]
 pub struct LegalSizes {
+    /// In pixels.
     pub widths: Vec<u32>,
+    /// In pixels.
     pub heights: Vec<u32>,
     /// The graph takes the sizes in between too.
     is_dense: bool,
@@ -27,45 +31,57 @@ fn nearest_first(sorted: &[u32], wanted: f64) -> Vec<u32> {
     near
 }
 
-impl Model {
+impl ResolvedGraph {
+    /// The sides worth offering, which are worked out on the first call.
     pub fn legal_sizes(&self) -> &LegalSizes {
         self.legal.get_or_init(|| {
-            let (mut widths, mut heights, mut shapes) = (vec![], vec![], Shapes::default());
-            let follows = |condition: Condition, side| {
-                let (Condition::Equal(a, b) | Condition::AtLeast(a, b) | Condition::Multiple(a @ b, _)) = condition;
-                [a, b].iter().all(|&dim| [side, Follows::Nothing].contains(&self.plan.dims.follows(dim)))
-            };
             let own = self.size().unwrap_or(Size::new(1, 1));
-            let step = (self.plan.dims.count() / DIMS_FOR_EVERY_SIDE + 1).next_power_of_two() as u32;
-            let is_tried = |side: &u32| [own.width, own.height].iter().any(|own| side % step == own % step);
-            for side in (1..=self.size().map_or(1, |_| Size::MAX_SIDE)).filter(is_tried) {
-                self.plan.dims.evaluate(Size::new(side, side), &mut shapes.values);
-                for (sides, axis, own) in
-                    [(&mut widths, Follows::Width, own.width), (&mut heights, Follows::Height, own.height)]
-                {
-                    if side == own || self.plan.conditions.iter().all(|&(it, _)| shapes.holds(it) || !follows(it, axis))
-                    {
-                        sides.push(side);
-                    }
-                }
-            }
-            let is_dense =
-                [&widths, &heights].iter().all(|sides| sides.windows(2).skip(1).all(|pair| pair[1] == pair[0] + 1));
-            for (sides, axis, own) in
-                [(&mut widths, Follows::Width, own.width), (&mut heights, Follows::Height, own.height)]
-            {
-                let stride = self.stride(axis);
-                // Some models want a multiple of the stride plus one, as their own size shows.
-                let remainder = if is_dense && own % stride > 1 { 0 } else { own % stride };
-                sides.retain(|&side| side % stride == remainder || side == own);
-            }
-            LegalSizes { widths, heights, is_dense }
+            let mut legal = self.sides_that_hold(own);
+            let is_unbroken = |sides: &[u32]| sides.windows(2).skip(1).all(|pair| pair[1] == pair[0] + 1);
+            legal.is_dense = is_unbroken(&legal.widths) && is_unbroken(&legal.heights);
+
+            keep_strided(&mut legal.widths, self.stride(Follows::Width), own.width, legal.is_dense);
+            keep_strided(&mut legal.heights, self.stride(Follows::Height), own.height, legal.is_dense);
+            legal
         })
+    }
+
+    fn sides_that_hold(&self, own: Size) -> LegalSizes {
+        let step = (self.plan.dims.count() / DIMS_FOR_EVERY_SIDE + 1).next_power_of_two() as u32;
+        let is_tried = |side: &u32| side % step == own.width % step || side % step == own.height % step;
+        let longest = if self.size().is_some() { Size::MAX_SIDE } else { 1 };
+
+        let mut legal = LegalSizes { widths: vec![], heights: vec![], is_dense: false };
+        let mut shapes = Shapes::default();
+        for side in (1..=longest).filter(is_tried) {
+            self.plan.dims.evaluate(Size::new(side, side), &mut shapes.values);
+            if side == own.width || self.holds_along(Follows::Width, &shapes) {
+                legal.widths.push(side);
+            }
+
+            if side == own.height || self.holds_along(Follows::Height, &shapes) {
+                legal.heights.push(side);
+            }
+        }
+
+        legal
+    }
+
+    /// Whether every condition on that side alone holds.
+    fn holds_along(&self, side: Follows, shapes: &Shapes) -> bool {
+        let is_about_side = |condition: Condition| {
+            let (Condition::Equal(a, b) | Condition::AtLeast(a, b) | Condition::Multiple(a @ b, _)) = condition;
+            [a, b].iter().all(|&dim| [side, Follows::Nothing].contains(&self.plan.dims.follows(dim)))
+        };
+
+        let mut conditions = self.plan.requirements.iter().map(|requirement| requirement.condition);
+        conditions.all(|condition| shapes.holds(condition) || !is_about_side(condition))
     }
 
     /// The largest factor by which a map is smaller than the input along one side.
     fn stride(&self, side: Follows) -> u32 {
-        let (dims, input) = (&self.plan.dims, if side == Follows::Width { Dim::WIDTH } else { Dim::HEIGHT });
+        let dims = &self.plan.dims;
+        let input = if side == Follows::Width { Dim::WIDTH } else { Dim::HEIGHT };
         let growth = |dim| dims.probe(dim).saturating_sub(dims.base(dim)).max(1);
         let maps = self
             .listed_tensors()
@@ -78,21 +94,26 @@ impl Model {
                 _ => (growth(input) as f64 / growth(dim) as f64).log2().round().exp2() as i64,
             }
         });
+
         strides.filter(|stride| (1..=MAX_STRIDE).contains(stride)).max().unwrap_or(1) as u32
     }
 
     /// The legal size nearest to the one wanted.
     pub fn snap(&self, width: f64, height: f64) -> Option<Size> {
+        let own = self.size()?;
         let legal = self.legal_sizes();
         let exact = Size::checked(width.round() as i64, height.round() as i64);
-        if let Some(size) = exact.filter(|&size| legal.is_dense && self.size().is_some() && self.takes(size)) {
+        if let Some(size) = exact
+            && legal.is_dense
+            && self.takes(size)
+        {
             return Some(size);
         }
+
         let heights = nearest_first(&legal.heights, height);
-        let near = nearest_first(&legal.widths, width)
-            .into_iter()
-            .flat_map(|width| heights.iter().map(move |&height| Size::new(width, height)));
-        near.filter(|_| self.size().is_some()).find(|&size| self.takes(size)).or(self.size())
+        let widths = nearest_first(&legal.widths, width);
+        let mut near = widths.iter().flat_map(|&width| heights.iter().map(move |&height| Size::new(width, height)));
+        Some(near.find(|&size| self.takes(size)).unwrap_or(own))
     }
 
     /// The nearest legal sizes below and above.
@@ -104,27 +125,40 @@ impl Model {
             |sides: &[u32], side| f64::from(sides.iter().find(|&&legal| legal >= side).copied().unwrap_or(side));
         let smaller = self.snap(below(&legal.widths, size.width), below(&legal.heights, size.height));
         let larger = self.snap(above(&legal.widths, size.width), above(&legal.heights, size.height));
-        smaller.into_iter().chain(larger.filter(|_| larger != smaller)).collect()
+
+        let mut sizes: Vec<Size> = smaller.into_iter().chain(larger).collect();
+        sizes.dedup();
+        sizes
     }
 
     /// Legal sizes at the aspect ratio of `through`, smallest first, with `through` among them.
-    pub fn ladder(&self, through: Size) -> Vec<Size> {
+    pub fn sizes_at_aspect(&self, through: Size) -> Vec<Size> {
         if self.size().is_none() {
             return vec![];
         }
+
         let legal = self.legal_sizes();
-        let (is_wide, aspect) = (through.width >= through.height, through.aspect());
+        let aspect = through.aspect();
+        let at_width = |&width: &u32| Size::new(width, nearest_first(&legal.heights, f64::from(width) / aspect)[0]);
+        let at_height = |&height: &u32| Size::new(nearest_first(&legal.widths, f64::from(height) * aspect)[0], height);
+        let mut sizes: Vec<Size> = if through.width >= through.height {
+            legal.widths.iter().map(at_width).collect()
+        } else {
+            legal.heights.iter().map(at_height).collect()
+        };
+
+        sizes.push(through);
+
         let mut shapes = Shapes::default();
-        let mut sizes: Vec<Size> = (if is_wide { &legal.widths } else { &legal.heights }.iter())
-            .map(|&side| match is_wide {
-                true => Size::new(side, nearest_first(&legal.heights, f64::from(side) / aspect)[0]),
-                false => Size::new(nearest_first(&legal.widths, f64::from(side) * aspect)[0], side),
-            })
-            .chain([through])
-            .filter(|&size| self.reshape(Some(size), &mut shapes))
-            .collect();
+        sizes.retain(|&size| self.reshape(Some(size), &mut shapes));
         sizes.sort();
         sizes.dedup();
         sizes
     }
+}
+
+fn keep_strided(sides: &mut Vec<u32>, stride: u32, own: u32, is_dense: bool) {
+    // Some models want a multiple of the stride plus one, as their own size shows.
+    let remainder = if is_dense && own % stride > 1 { 0 } else { own % stride };
+    sides.retain(|&side| side % stride == remainder || side == own);
 }

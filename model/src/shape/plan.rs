@@ -1,40 +1,45 @@
 //! The resolved graph: every tensor's shape as expressions, and the conditions that a size must meet.
 
+use super::caveats::{Assumption, Baked};
 use super::dim::{Dim, Dims, Follows};
 use super::fact::{Fact, Role};
 use super::image;
-use super::resolve::{Baked, Condition, Resized, Resolver, Stuck};
-use crate::error::{Result, bail};
+use super::resolve::{Requirement, Resized, Resolver, Stuck};
+use crate::base::error::{Result, bail};
+use crate::base::ids::{NodeId, TensorId};
+use crate::base::size::Size;
+use crate::graph::operators::Family;
 use crate::graph::{Graph, Node};
-use crate::units::{NodeId, Size, TensorId};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Sizes at which to resolve a dynamic export that names none: the first that the graph takes is used.
 const COMMON_SIDES: [u32; 9] = [640, 224, 512, 256, 320, 384, 416, 518, 1024];
 
 #[derive(Debug)]
-pub struct Plan {
+pub struct ShapePlan {
     pub dims: Dims,
     pub facts: Vec<Fact>,
-    pub conditions: Vec<(Condition, NodeId)>,
+    pub requirements: Vec<Requirement>,
     /// The size of the export, or the one chosen for a dynamic export. `None` without an image input.
     pub size: Option<Size>,
     pub resized: Vec<Resized>,
     pub stuck: Vec<(NodeId, Stuck)>,
-    pub assumptions: BTreeMap<NodeId, &'static str>,
+    pub assumptions: BTreeMap<NodeId, Assumption>,
 }
 
-impl Plan {
-    pub fn resolve(graph: &Graph) -> Result<Plan> {
+impl ShapePlan {
+    pub fn resolve(graph: &Graph) -> Result<ShapePlan> {
         let feeds_learned = feeds_learned(graph);
-        let (none, sides) = (BTreeSet::new(), image::main_sides(graph));
+        let none = BTreeSet::new();
+        let sides = image::main_sides(graph);
         let [height, width] = sides.unwrap_or([Some(1), Some(1)]);
         let candidates = graph.size_hint.into_iter().chain(COMMON_SIDES.map(|side| Size::new(side, side)));
-        let mut sizes: Vec<Size> = candidates
-            .map(|size| {
-                Size::new(width.map_or(size.width, |side| side as u32), height.map_or(size.height, |side| side as u32))
-            })
-            .collect();
+        let with_fixed_sides = |size: Size| Size {
+            width: width.map_or(size.width, |side| side as u32),
+            height: height.map_or(size.height, |side| side as u32),
+        };
+
+        let mut sizes: Vec<Size> = candidates.map(with_fixed_sides).collect();
         sizes.dedup();
         let attempt = |size: Size| (size, Resolver::run(graph, size, &none, &feeds_learned));
         let is_valid = |resolver: &Resolver| !resolver.stuck.iter().any(|(_, why)| matches!(why, Stuck::Invalid(_)));
@@ -49,15 +54,18 @@ impl Plan {
             let other = damage_by_site(&Resolver::run(graph, size, &flipped, &feeds_learned));
             flipped.retain(|site| other.get(site).copied().unwrap_or(0) < damage[site]);
         }
+
         let resolver = if flipped.is_empty() { first } else { Resolver::run(graph, size, &flipped, &feeds_learned) };
         if let Some((node, _)) = resolver.stuck.iter().find(|(_, why)| *why == Stuck::Overflow) {
             bail!(
+                Damaged,
                 "the dimensions of node '{}' overflow: its output is too large to exist. Export the model again.",
                 graph.node(*node).name
             );
         }
-        let Resolver { dims, facts, conditions, resized, stuck, assumptions, .. } = resolver;
-        let mut plan = Plan { dims, facts, conditions, size: sides.map(|_| size), resized, stuck, assumptions };
+
+        let Resolver { dims, facts, requirements, resized, stuck, assumptions, .. } = resolver;
+        let mut plan = ShapePlan { dims, facts, requirements, size: sides.map(|_| size), resized, stuck, assumptions };
         plan.resize_constants(graph);
         Ok(plan)
     }
@@ -72,22 +80,28 @@ impl Plan {
                 changed[resized.tensor.0] = true;
             }
         }
+
         for node in graph.nodes.iter().rev() {
             let Some(output) = node.writes().find(|tensor| changed[tensor.0]) else { continue };
             let result = self.facts[output.0].clone();
             for input in node.reads() {
                 let source = &mut self.facts[input.0];
-                let (Some(from), Some(to)) = (&mut source.shape, &result.shape) else { continue };
+                let Some(from) = &mut source.shape else { continue };
+                let Some(to) = &result.shape else { continue };
                 let long_axes = |shape: &[Dim]| {
                     (0..shape.len()).filter(|&axis| self.dims.base(shape[axis]) != 1).collect::<Vec<_>>()
                 };
-                let (from_axes, to_axes) = (long_axes(from), long_axes(to));
+
+                let from_axes = long_axes(from);
+                let to_axes = long_axes(to);
                 let same_layout = from_axes
                     .iter()
                     .map(|&axis| self.dims.base(from[axis]))
                     .eq(to_axes.iter().map(|&axis| self.dims.base(to[axis])));
                 if same_layout && !result.base_only && node.op != "Transpose" {
-                    from_axes.iter().zip(&to_axes).for_each(|(&own, &axis)| from[own] = to[axis]);
+                    for (&own, &axis) in from_axes.iter().zip(&to_axes) {
+                        from[own] = to[axis];
+                    }
                 } else if source.role != Role::Constant
                     || from_axes.is_empty()
                     || (source.values.is_some() && from.len() == 1 && self.dims.base(from[0]) <= 6)
@@ -97,6 +111,7 @@ impl Plan {
                 } else {
                     source.base_only = true;
                 }
+
                 changed[input.0] = true;
             }
         }
@@ -131,8 +146,12 @@ fn damage_by_site(resolver: &Resolver) -> BTreeMap<NodeId, u64> {
             Baked::DenseWeights => 1_000,
             Baked::ConvWeights => 1_000_000,
         };
-        resolver.dims.sites(resized.to).into_iter().for_each(|site| *damage.entry(site).or_default() += cost);
+
+        for site in resolver.dims.sites(resized.to) {
+            *damage.entry(site).or_default() += cost;
+        }
     }
+
     damage
 }
 
@@ -140,8 +159,7 @@ fn damage_by_site(resolver: &Resolver) -> BTreeMap<NodeId, u64> {
 pub fn feeds_learned(graph: &Graph) -> Vec<bool> {
     let mut feeds = vec![false; graph.nodes.len()];
     for id in graph.node_ids().rev() {
-        let mut consumers = graph.node(id).writes().flat_map(|tensor| &graph.tensor(tensor).consumers);
-        feeds[id.0] = consumers.any(|&next| feeds[next.0] || is_learned(graph, graph.node(next)));
+        feeds[id.0] = graph.successors(id).any(|next| feeds[next.0] || is_learned(graph, graph.node(next)));
     }
     feeds
 }
@@ -149,19 +167,18 @@ pub fn feeds_learned(graph: &Graph) -> Vec<bool> {
 /// A convolution or matrix product, unless its weights are one short vector: that is a fixed weighted sum, as in
 /// the decoding of box distributions.
 fn is_learned(graph: &Graph, node: &Node) -> bool {
-    let is_product = ["Conv", "MatMul", "Gemm"].iter().any(|family| node.op.contains(family));
-    let weights = node.input(super::ops::weight_input(&node.op)).map(|tensor| {
-        let source =
-            graph.tensor(tensor).producer.map(|id| graph.node(id)).filter(|node| node.op == "DequantizeLinear");
-        graph.tensor(source.and_then(|node| node.input(0)).unwrap_or(tensor))
+    let weights = node.input(node.operator.second_operand).map(|tensor| {
+        let dequantiser = graph.producer(tensor).filter(|node| node.op == "DequantizeLinear");
+        graph.tensor(dequantiser.and_then(|node| node.input(0)).unwrap_or(tensor))
     });
+
     let is_short_vector = weights.and_then(|tensor| tensor.constant.as_ref()).is_some_and(|constant| {
         constant.dims.iter().filter(|&&dim| dim != 1).count() <= 1 && constant.dims.iter().all(|&dim| dim <= 33)
     });
+
     let follows_softmax = || {
-        let producers =
-            std::iter::successors(Some(node), |node| Some(graph.node(graph.tensor(node.input(0)?).producer?)));
-        producers.take(8).any(|node| node.op.ends_with("Softmax"))
+        let producers = std::iter::successors(Some(node), |node| graph.producer(node.input(0)?));
+        producers.take(8).any(|node| node.family() == Family::Softmax)
     };
-    is_product && !(is_short_vector && follows_softmax())
+    node.family().has_weights() && !(is_short_vector && follows_softmax())
 }

@@ -1,10 +1,14 @@
 //! One walk through the graph that gives every tensor a shape in terms of the input's width and height.
 
+use super::caveats::{Assumption, Baked, Flaw};
 use super::dim::{Dim, Dims, Follows};
 use super::fact::{Fact, Role, Shape};
 use super::{image, ops};
+use crate::base::error::Result;
+use crate::base::ids::{NodeId, TensorId};
+use crate::base::size::Size;
+use crate::graph::operators::Family;
 use crate::graph::{Graph, Input, MAX_ELEMENTS, MAX_RANK, Node, element_count};
-use crate::units::{NodeId, Size, TensorId};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// Why a node's outputs are unknown.
@@ -14,7 +18,7 @@ pub enum Stuck {
     Upstream,
     NoRule,
     DataDependent,
-    Invalid(&'static str),
+    Invalid(Flaw),
     Overflow,
 }
 
@@ -28,16 +32,27 @@ pub enum Condition {
     Multiple(Dim, i64),
 }
 
-/// What a constant whose shape follows the input size is, from least to most costly to change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Baked {
-    /// Nothing learned comes after it: anchors and grids, which an export writes anew.
-    Generated,
-    /// Added to features on their way to learned layers: a position embedding or a mask.
-    Embedding,
-    DenseWeights,
-    ConvWeights,
+/// A condition with the node that imposes it.
+#[derive(Clone, Copy, Debug)]
+pub struct Requirement {
+    pub condition: Condition,
+    pub node: NodeId,
 }
+
+/// One axis of one of the current node's inputs.
+#[derive(Clone, Copy)]
+pub struct InputAxis {
+    pub input: usize,
+    pub axis: usize,
+}
+
+impl InputAxis {
+    pub fn new(input: usize, axis: usize) -> Self {
+        Self { input, axis }
+    }
+}
+
+/// An axis of a constant that follows the input size.
 
 #[derive(Clone, Debug)]
 pub struct Resized {
@@ -59,11 +74,11 @@ pub struct Resolver<'a> {
     pub graph: &'a Graph,
     pub dims: Dims,
     pub facts: Vec<Fact>,
-    pub conditions: Vec<(Condition, NodeId)>,
+    pub requirements: Vec<Requirement>,
     pub resized: Vec<Resized>,
     pub stuck: Vec<(NodeId, Stuck)>,
     /// Nodes whose behaviour at other sizes the file does not settle, with what was assumed.
-    pub assumptions: BTreeMap<NodeId, &'static str>,
+    pub assumptions: BTreeMap<NodeId, Assumption>,
     /// The input declares a dynamic height or width, so constants in the graph hold at every size.
     pub is_dynamic: bool,
     pub at: NodeId,
@@ -89,7 +104,7 @@ impl<'a> Resolver<'a> {
             graph,
             dims,
             facts,
-            conditions: vec![],
+            requirements: vec![],
             resized: vec![],
             stuck: vec![],
             assumptions: BTreeMap::new(),
@@ -101,17 +116,21 @@ impl<'a> Resolver<'a> {
             known_conditions: HashSet::new(),
             grids: HashMap::new(),
         };
+
         for input in &graph.inputs {
             let shape = resolver.input_shape(input, sides);
             resolver.record(input.tensor, Fact { shape, role: Role::Data, ..Fact::default() });
         }
-        graph.node_ids().for_each(|id| resolver.step(id));
+
+        for id in graph.node_ids() {
+            resolver.step(id);
+        }
         resolver
     }
 
     fn input_shape(&mut self, input: &Input, main: Option<[Option<i64>; 2]>) -> Option<Shape> {
         let resizes = main.is_some() && image::declared_sides(self.graph, input) == main;
-        let height = image::height_axis(self.graph, input).filter(|_| resizes);
+        let height = if resizes { image::height_axis(self.graph, input) } else { None };
         let dim = |(axis, dim): (usize, &Option<i64>)| match (height, dim) {
             (Some(height), _) if axis == height => Some(Dim::HEIGHT),
             (Some(height), _) if axis == height + 1 => Some(Dim::WIDTH),
@@ -125,7 +144,7 @@ impl<'a> Resolver<'a> {
         self.at = id;
         let node = self.node();
         let inherited = node.reads().map(|tensor| self.facts[tensor.0].role).max().unwrap_or_default();
-        let role = if matches!(node.op.as_str(), "Shape" | "Size") { inherited.min(Role::Shape) } else { inherited };
+        let role = if node.family() == Family::ShapeQuery { inherited.min(Role::Shape) } else { inherited };
         let base_only = node.reads().any(|tensor| self.facts[tensor.0].base_only);
         let outputs = ops::apply(self).and_then(|outputs| self.validated(outputs)).unwrap_or_else(|why| {
             if why != Stuck::Upstream {
@@ -133,6 +152,7 @@ impl<'a> Resolver<'a> {
             }
             vec![]
         });
+
         for (slot, fact) in node.outputs.iter().zip(outputs.into_iter().chain(std::iter::repeat(Fact::default()))) {
             if let Some(tensor) = slot {
                 self.record(*tensor, Fact { role, base_only: base_only || fact.base_only, ..fact });
@@ -144,14 +164,16 @@ impl<'a> Resolver<'a> {
         for fact in &mut outputs {
             let Some(shape) = &fact.shape else { continue };
             if shape.iter().any(|&dim| self.dims.base(dim) < 0) {
-                return Err(Stuck::Invalid("its output would have a negative dimension"));
+                return Err(Stuck::Invalid(Flaw::NegativeLength));
             }
+
             // Counting an empty axis as 1 keeps it from hiding an overflow in the others.
             if shape.len() > MAX_RANK
                 || element_count(shape.iter().map(|&dim| self.dims.base(dim).max(1))) > MAX_ELEMENTS
             {
                 return Err(Stuck::Overflow);
             }
+
             let count = self.count(shape);
             let is_fixed = shape.iter().all(|&dim| self.dims.fixed(dim).is_some());
             fact.values.take_if(|values| !is_fixed || values.len() as i64 != count);
@@ -161,6 +183,7 @@ impl<'a> Resolver<'a> {
                 }
             }
         }
+
         Ok(outputs)
     }
 
@@ -176,7 +199,10 @@ impl<'a> Resolver<'a> {
 
     /// The latest feature map with these sides at the exported size.
     pub fn grid(&self, height: Dim, width: Dim) -> Option<Grid> {
-        self.grids.get(&(self.dims.fixed(height)?, self.dims.fixed(width)?)).copied().filter(|_| !self.is_dynamic)
+        if self.is_dynamic {
+            return None;
+        }
+        self.grids.get(&(self.dims.fixed(height)?, self.dims.fixed(width)?)).copied()
     }
 
     pub fn node(&self) -> &'a Node {
@@ -187,13 +213,13 @@ impl<'a> Resolver<'a> {
         self.flipped.contains(&self.at)
     }
 
-    pub fn assume(&mut self, what: &'static str) {
+    pub fn assume(&mut self, what: Assumption) {
         self.assumptions.insert(self.at, what);
     }
 
     pub fn require(&mut self, condition: Condition) {
         if self.known_conditions.insert(condition) {
-            self.conditions.push((condition, self.at));
+            self.requirements.push(Requirement { condition, node: self.at });
         }
     }
 
@@ -202,53 +228,61 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn fact(&self, input: usize) -> Rule<&Fact> {
-        Ok(&self.facts[self.node().input(input).ok_or(Stuck::Invalid("an input is missing"))?.0])
+        Ok(&self.facts[self.node().input(input).ok_or(Stuck::Invalid(Flaw::MissingInput))?.0])
     }
 
     pub fn shape(&self, input: usize) -> Rule<Shape> {
         self.fact(input)?.shape.clone().ok_or(Stuck::Upstream)
     }
 
-    /// Makes two axes that must be equal into one. Each side is an input's index and one of its axes.
-    /// A constant gives way to an axis that follows the input size; otherwise the size must satisfy both.
-    pub fn unify(&mut self, a: (usize, usize), b: (usize, usize), weights: Option<Baked>) -> Rule<Dim> {
-        let dim = |(input, axis): (usize, usize)| {
+    /// Makes two axes that must be equal into one. A constant gives way to an axis that follows the input size;
+    /// otherwise the size must satisfy both.
+    pub fn unify(&mut self, a: InputAxis, b: InputAxis, weights: Option<Baked>) -> Rule<Dim> {
+        let dim = |InputAxis { input, axis }| {
             let shape = self.fact(input)?.shape.as_ref().ok_or(Stuck::Upstream)?;
-            shape.get(axis).copied().ok_or(Stuck::Invalid("its inputs have different ranks"))
+            shape.get(axis).copied().ok_or(Stuck::Invalid(Flaw::DifferentRanks))
         };
-        let (first, second) = (dim(a)?, dim(b)?);
+
+        let first = dim(a)?;
+        let second = dim(b)?;
         if first == second {
             return Ok(first);
         }
+
         if self.dims.base(first) != self.dims.base(second) {
-            return Err(Stuck::Invalid("its inputs have shapes that do not fit together"));
+            return Err(Stuck::Invalid(Flaw::UnequalShapes));
         }
+
         for (side, own, other) in [(a, first, second), (b, second, first)] {
-            if self.dims.fixed(own).is_some() && self.fact(side.0)?.role != Role::Data {
+            if self.dims.fixed(own).is_some() && self.fact(side.input)?.role != Role::Data {
                 self.resize_constant(side, other, weights);
                 return Ok(other);
             } else if self.dims.fixed(own).is_some() && self.stretch_to(side, other) {
                 return Ok(other);
             }
         }
+
         self.require(Condition::Equal(first, second));
         Ok(first.min(second))
     }
 
     /// An axis that a baked Expand stretched from 1 was stretched to match whatever it meets.
-    fn stretch_to(&mut self, (input, axis): (usize, usize), to: Dim) -> bool {
-        let is_baked = !self.is_dynamic;
-        let mut stretch = || {
-            let tensor = self.node().input(input)?;
-            let expand =
-                Some(self.graph.node(self.graph.tensor(tensor).producer?)).filter(|node| node.op == "Expand")?;
-            let was_one = *self.facts[expand.input(0)?.0].shape.as_ref()?.get(axis)? == Dim::ONE;
-            self.facts[tensor.0].shape.as_mut().filter(|_| was_one).map(|shape| shape[axis] = to)
-        };
-        is_baked && stretch().is_some()
+    fn stretch_to(&mut self, InputAxis { input, axis }: InputAxis, to: Dim) -> bool {
+        let Some(tensor) = self.node().input(input) else { return false };
+        let expand = self.graph.producer(tensor).filter(|node| node.op == "Expand");
+        let before = expand.and_then(|expand| self.facts[expand.input(0)?.0].shape.as_ref());
+        let was_one = before.is_some_and(|shape| shape.get(axis) == Some(&Dim::ONE));
+        if self.is_dynamic || !was_one {
+            return false;
+        }
+
+        let Some(shape) = &mut self.facts[tensor.0].shape else { return false };
+        shape[axis] = to;
+        true
     }
 
-    pub fn resize_constant(&mut self, (input, axis): (usize, usize), to: Dim, weights: Option<Baked>) {
+    /// Notes that an axis of a constant input follows `to`.
+    pub fn resize_constant(&mut self, InputAxis { input, axis }: InputAxis, to: Dim, weights: Option<Baked>) {
         let kind = weights.unwrap_or(if self.feeds_learned[self.at.0] { Baked::Embedding } else { Baked::Generated });
         if let Some(tensor) = self.node().input(input) {
             self.resized.push(Resized { tensor, node: self.at, kind, axis, to });

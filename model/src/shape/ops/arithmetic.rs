@@ -1,36 +1,46 @@
 //! Element-wise operators, and the arithmetic that unsimplified exports do on shapes.
 
-use super::{BAD_ATTRIBUTE, MAX_VALUES, Outputs, weight_input};
+use super::{BAD_ATTRIBUTE, MAX_VALUES, Outputs};
+use crate::graph::onnx::element;
 use crate::graph::{Attribute, Constant, Values};
-use crate::onnx::element;
 use crate::shape::dim::{Binary, Dim, Dims};
 use crate::shape::fact::{Fact, Shape, Value};
-use crate::shape::resolve::{Condition, Resolver, Rule, Stuck};
+use crate::shape::resolve::{Condition, InputAxis, Resolver, Rule, Stuck};
 
-pub fn unary(r: &mut Resolver) -> Outputs {
-    let (node, shape) = (r.node(), r.shape(0)?);
-    let like = r.known_values(1).and_then(|values| values.first().copied());
+pub fn unary(resolver: &mut Resolver) -> Outputs {
+    let node = resolver.node();
+    let shape = resolver.shape(0)?;
+    let like = resolver.known_values(1).and_then(|values| values.first().copied());
     let to_float = match node.op.as_str() {
         "CastLike" => like.map(|value| !matches!(value, Value::Int(_))),
         _ => node
             .int("to")
             .map(|to| [element::FLOAT, element::FLOAT16, element::DOUBLE, element::BFLOAT16].contains(&(to as i32))),
     };
-    let values = r.known_values(0).and_then(|values| {
+
+    let values = resolver.known_values(0).and_then(|values| {
         let each = |value| {
-            if node.op == "Clip" { clip(r, value) } else { unary_value(&node.op, to_float, value, &mut r.dims) }
+            if node.op == "Clip" {
+                clip(resolver, value)
+            } else {
+                unary_value(&node.op, to_float, value, &mut resolver.dims)
+            }
         };
+
         values.into_iter().map(each).collect()
     });
+
     let mut outputs = vec![Fact::with(shape.clone(), values)];
     outputs.extend((node.op == "Dropout").then(|| Fact::of(shape)));
     Ok(outputs)
 }
 
-fn clip(r: &mut Resolver, value: Value) -> Option<Value> {
-    let node = Some(r.node()).filter(|node| node.attributes.is_empty())?;
+fn clip(resolver: &mut Resolver, value: Value) -> Option<Value> {
+    let node = Some(resolver.node()).filter(|node| node.attributes.is_empty())?;
     let mut bounds = [(1, "Max"), (2, "Min")].into_iter().filter(|(input, _)| node.input(*input).is_some());
-    bounds.try_fold(value, |value, (input, op)| combine(op, value, *r.known_values(input)?.first()?, &mut r.dims))
+    bounds.try_fold(value, |value, (input, op)| {
+        combine(op, value, *resolver.known_values(input)?.first()?, &mut resolver.dims)
+    })
 }
 
 fn unary_value(op: &str, to_float: Option<bool>, value: Value, dims: &mut Dims) -> Option<Value> {
@@ -65,51 +75,61 @@ fn unary_value(op: &str, to_float: Option<bool>, value: Value, dims: &mut Dims) 
 }
 
 /// Broadcasts the given inputs, leaving out the last `skip` axes of each.
-pub fn broadcast_shape(r: &mut Resolver, inputs: &[usize], skip: usize) -> Rule<Shape> {
-    let shapes = inputs.iter().map(|&input| r.shape(input)).collect::<Rule<Vec<_>>>()?;
+pub fn broadcast_shape(resolver: &mut Resolver, inputs: &[usize], skip: usize) -> Rule<Shape> {
+    let shapes = inputs.iter().map(|&input| resolver.shape(input)).collect::<Rule<Vec<_>>>()?;
     let rank = shapes.iter().map(|shape| shape.len().saturating_sub(skip)).max().unwrap_or(0);
     let mut result = vec![Dim::ONE; rank];
     for (axis, result) in result.iter_mut().enumerate() {
-        let mut sides: Vec<(usize, usize, Dim)> = (inputs.iter().zip(&shapes))
-            .filter_map(|(&input, shape)| {
-                let own = (axis + shape.len().saturating_sub(skip)).checked_sub(rank)?;
-                (shape[own] != Dim::ONE).then_some((input, own, shape[own]))
-            })
-            .collect();
+        let mut sides: Vec<(InputAxis, Dim)> = Vec::new();
+        for (&input, shape) in inputs.iter().zip(&shapes) {
+            if let Some(own) = (axis + shape.len().saturating_sub(skip)).checked_sub(rank)
+                && shape[own] != Dim::ONE
+            {
+                sides.push((InputAxis::new(input, own), shape[own]));
+            }
+        }
+
         // An axis that follows the size leads, so that every constant is compared with it.
-        sides.sort_by_key(|&(_, _, dim)| (r.dims.base(dim) == 1, r.dims.fixed(dim).is_some()));
-        let Some(&(lead, lead_axis, lead_dim)) = sides.first() else { continue };
+        sides.sort_by_key(|&(_, dim)| (resolver.dims.base(dim) == 1, resolver.dims.fixed(dim).is_some()));
+        let Some(&(lead, lead_dim)) = sides.first() else { continue };
         *result = lead_dim;
-        for &(input, own, dim) in &sides[1..] {
-            if r.dims.base(dim) == 1 && r.dims.base(lead_dim) != 1 {
-                r.require(Condition::Equal(dim, Dim::ONE));
+        for &(side, dim) in &sides[1..] {
+            if resolver.dims.base(dim) == 1 && resolver.dims.base(lead_dim) != 1 {
+                resolver.require(Condition::Equal(dim, Dim::ONE));
             } else {
-                *result = r.unify((lead, lead_axis), (input, own), None)?;
+                *result = resolver.unify(lead, side, None)?;
             }
         }
     }
+
     Ok(result)
 }
 
-pub fn broadcast(r: &mut Resolver) -> Outputs {
-    let node = r.node();
-    let inputs: Vec<usize> = if weight_input(&node.op) == 3 { vec![0, 3] } else { (0..node.inputs.len()).collect() };
-    let shape = broadcast_shape(r, &inputs, 0)?;
-    let count = r.count(&shape) as usize;
+pub fn broadcast(resolver: &mut Resolver) -> Outputs {
+    let node = resolver.node();
+    let inputs: Vec<usize> = match node.operator.second_operand {
+        1 => (0..node.inputs.len()).collect(),
+        second => vec![0, second],
+    };
+
+    let shape = broadcast_shape(resolver, &inputs, 0)?;
+    let count = resolver.count(&shape) as usize;
     let operands: Option<Vec<Vec<Value>>> = inputs
         .iter()
-        .map(|&input| r.known_values(input).filter(|values| values.len() == 1 || values.len() == count))
+        .map(|&input| resolver.known_values(input).filter(|values| values.len() == 1 || values.len() == count))
         .collect();
     let values = operands.filter(|operands| operands.len() >= 2 && count as i64 <= MAX_VALUES).and_then(|operands| {
         let element = |index: usize| {
             let row: Vec<Value> = operands.iter().map(|values| values[index % values.len()]).collect();
             match (node.op.as_str(), &row[..]) {
-                ("Where", &[condition, yes, no]) => choose(condition, yes, no, &mut r.dims),
-                (op, _) => row[1..].iter().try_fold(row[0], |a, &b| combine(op, a, b, &mut r.dims)),
+                ("Where", &[condition, yes, no]) => choose(condition, yes, no, &mut resolver.dims),
+                (op, _) => row[1..].iter().try_fold(row[0], |a, &b| combine(op, a, b, &mut resolver.dims)),
             }
         };
+
         (0..count).map(element).collect()
     });
+
     Ok(vec![Fact::with(shape, values)])
 }
 
@@ -140,8 +160,11 @@ pub fn combine(op: &str, a: Value, b: Value, dims: &mut Dims) -> Option<Value> {
             _ => return None,
         })),
         _ => {
-            let ((a, below_a), (b, below_b)) = (a.ratio(dims)?, b.ratio(dims)?);
-            let (left, right, below) = (dims.mul(a, below_b), dims.mul(b, below_a), dims.mul(below_a, below_b));
+            let (a, below_a) = a.ratio(dims)?;
+            let (b, below_b) = b.ratio(dims)?;
+            let left = dims.mul(a, below_b);
+            let right = dims.mul(b, below_a);
+            let below = dims.mul(below_a, below_b);
             match op {
                 "Mul" => Some(Value::Ratio(dims.mul(a, b), below)),
                 "Div" => Some(Value::Ratio(left, right)),
@@ -195,9 +218,9 @@ fn combine_ints(op: &str, a: Dim, b: Dim, dims: &mut Dims) -> Option<Dim> {
     })
 }
 
-pub fn constant(r: &mut Resolver) -> Outputs {
+pub fn constant(resolver: &mut Resolver) -> Outputs {
     let list = |dims: Vec<i64>, values| Constant { dims, element: element::FLOAT, values: Some(values) };
-    let constant = match &r.node().attributes.first().ok_or(BAD_ATTRIBUTE)?.1 {
+    let constant = match &resolver.node().attributes.first().ok_or(BAD_ATTRIBUTE)?.1 {
         Attribute::Tensor(constant) => constant.clone(),
         Attribute::Int(value) => list(vec![], Values::Ints(vec![*value])),
         Attribute::Float(value) => list(vec![], Values::Floats(vec![*value])),
@@ -205,54 +228,67 @@ pub fn constant(r: &mut Resolver) -> Outputs {
         Attribute::Floats(values) => list(vec![values.len() as i64], Values::Floats(values.clone())),
         Attribute::Text(_) => return Err(Stuck::NoRule),
     };
-    Ok(vec![Fact::of_constant(&constant, &mut r.dims)])
+
+    Ok(vec![Fact::of_constant(&constant, &mut resolver.dims)])
 }
 
 /// `count` copies of a value, if that is few enough to follow.
 pub fn repeated(value: Option<Value>, count: i64) -> Option<Vec<Value>> {
-    value.filter(|_| (0..=MAX_VALUES).contains(&count)).map(|value| vec![value; count as usize])
+    let value = value?;
+    (0..=MAX_VALUES).contains(&count).then(|| vec![value; count as usize])
 }
 
-pub fn constant_of_shape(r: &mut Resolver) -> Outputs {
-    let shape = r.lengths(0)?;
-    let fill = match r.node().attribute("value") {
+pub fn constant_of_shape(resolver: &mut Resolver) -> Outputs {
+    let shape = resolver.lengths(0)?;
+    let fill = match resolver.node().attribute("value") {
         Some(Attribute::Tensor(value)) => {
-            Fact::of_constant(value, &mut r.dims).values.and_then(|values| values.first().copied())
+            Fact::of_constant(value, &mut resolver.dims).values.and_then(|values| values.first().copied())
         }
         _ => Some(Value::Float(0.0)),
     };
-    let values = repeated(fill, r.count(&shape));
+
+    let values = repeated(fill, resolver.count(&shape));
     Ok(vec![Fact::with(shape, values)])
 }
 
-pub fn range(r: &mut Resolver) -> Outputs {
-    let scalar = |input| r.values(input)?.first().copied().ok_or(BAD_ATTRIBUTE);
-    let (start, limit, step) = (scalar(0)?, scalar(1)?, scalar(2)?);
-    let dims = &mut r.dims;
-    let length = (|| {
-        let span = combine("Sub", limit, start, dims)?.ratio(dims)?;
-        let mut steps = combine("Div", Value::Ratio(span.0, span.1), step, dims)?.ratio(dims)?;
-        if dims.base(steps.1) < 0 {
-            steps = (dims.affine(steps.0, -1, 0), dims.affine(steps.1, -1, 0));
-        }
-        unary_value("Ceil", None, Value::Ratio(steps.0, steps.1), dims)?.floor(dims)
-    })()
-    .ok_or(BAD_ATTRIBUTE)?;
+fn range_length(start: Value, limit: Value, step: Value, dims: &mut Dims) -> Option<Dim> {
+    let (above, below) = combine("Sub", limit, start, dims)?.ratio(dims)?;
+    let (mut above, mut below) = combine("Div", Value::Ratio(above, below), step, dims)?.ratio(dims)?;
+    if dims.base(below) < 0 {
+        above = dims.affine(above, -1, 0);
+        below = dims.affine(below, -1, 0);
+    }
+    unary_value("Ceil", None, Value::Ratio(above, below), dims)?.floor(dims)
+}
+
+pub fn range(resolver: &mut Resolver) -> Outputs {
+    let scalar = |input| resolver.values(input)?.first().copied().ok_or(BAD_ATTRIBUTE);
+    let start = scalar(0)?;
+    let limit = scalar(1)?;
+    let step = scalar(2)?;
+    let dims = &mut resolver.dims;
+    let length = range_length(start, limit, step, dims).ok_or(BAD_ATTRIBUTE)?;
     let values = dims.fixed(length).filter(|length| (0..=16).contains(length)).map(|length| {
         std::iter::successors(Some(start), |&value| combine("Add", value, step, dims)).take(length as usize).collect()
     });
     Ok(vec![Fact::with(vec![length], values)])
 }
 
-pub fn shape_of(r: &mut Resolver) -> Outputs {
-    let (node, shape) = (r.node(), r.shape(0)?);
+pub fn shape_of(resolver: &mut Resolver) -> Outputs {
+    let node = resolver.node();
+    let shape = resolver.shape(0)?;
     if node.op == "Size" {
-        return Ok(vec![Fact::with(vec![], Some(vec![Value::Int(r.dims.product(&shape))]))]);
+        return Ok(vec![Fact::with(vec![], Some(vec![Value::Int(resolver.dims.product(&shape))]))]);
     }
+
     let rank = shape.len() as i64;
     let bound = |name, default| {
         node.int(name).map_or(default, |at| if at < 0 { at.saturating_add(rank) } else { at }).clamp(0, rank) as usize
     };
+
     let kept = shape.get(bound("start", 0)..bound("end", rank)).unwrap_or(&[]);
-    Ok(vec![Fact::with(vec![r.dims.constant(kept.len() as i64)], Some(kept.iter().copied().map(Value::Int).collect()))])
+    Ok(vec![Fact::with(
+        vec![resolver.dims.constant(kept.len() as i64)],
+        Some(kept.iter().copied().map(Value::Int).collect()),
+    )])
 }

@@ -10,10 +10,12 @@ mod resize;
 mod slice;
 mod window;
 
+use super::caveats::Flaw;
 use super::dim::Dim;
 use super::fact::{Fact, Role, Shape, Value};
 use super::resolve::{Resolver, Rule, Stuck};
 use crate::graph::STATED_SHAPE;
+use crate::graph::operators::Family;
 
 type Outputs = Rule<Vec<Fact>>;
 
@@ -21,126 +23,27 @@ fn one(shape: Shape) -> Outputs {
     Ok(vec![Fact::of(shape)])
 }
 
-const BAD_RANK: Stuck = Stuck::Invalid("an input has the wrong number of dimensions");
-const BAD_ATTRIBUTE: Stuck = Stuck::Invalid("an attribute or axis is out of range");
+const BAD_RANK: Stuck = Stuck::Invalid(Flaw::WrongRank);
+const BAD_ATTRIBUTE: Stuck = Stuck::Invalid(Flaw::BadAttribute);
 /// Contents are followed only in tensors that are small enough to describe shapes.
 const MAX_VALUES: i64 = 256;
 
-/// Operators that map each value to one value, with no other data input.
-fn is_unary(op: &str) -> bool {
-    matches!(
-        op,
-        "Abs"
-            | "Acos"
-            | "Acosh"
-            | "Asin"
-            | "Asinh"
-            | "Atan"
-            | "Atanh"
-            | "BatchNormalization"
-            | "BitwiseNot"
-            | "Cast"
-            | "CastLike"
-            | "Ceil"
-            | "Celu"
-            | "Clip"
-            | "Cos"
-            | "Cosh"
-            | "DequantizeLinear"
-            | "Dropout"
-            | "Elu"
-            | "Erf"
-            | "Exp"
-            | "FastGelu"
-            | "Floor"
-            | "Gelu"
-            | "HardSigmoid"
-            | "HardSwish"
-            | "Identity"
-            | "IsInf"
-            | "IsNaN"
-            | "LeakyRelu"
-            | "Log"
-            | "Mish"
-            | "Neg"
-            | "Not"
-            | "QLinearLeakyRelu"
-            | "QLinearSigmoid"
-            | "QuantizeLinear"
-            | "QuickGelu"
-            | "Reciprocal"
-            | "Relu"
-            | "Round"
-            | "Selu"
-            | "Shrink"
-            | "Sigmoid"
-            | "Sign"
-            | "Sin"
-            | "Sinh"
-            | "Softplus"
-            | "Softsign"
-            | "Sqrt"
-            | "Swish"
-            | "Tan"
-            | "Tanh"
-            | "ThresholdedRelu"
-    )
-}
-
-fn is_broadcast(op: &str) -> bool {
-    matches!(
-        op,
-        "Add"
-            | "And"
-            | "BiasGelu"
-            | "BitShift"
-            | "BitwiseAnd"
-            | "BitwiseOr"
-            | "BitwiseXor"
-            | "Div"
-            | "Equal"
-            | "Greater"
-            | "GreaterOrEqual"
-            | "Less"
-            | "LessOrEqual"
-            | "Max"
-            | "Mean"
-            | "Min"
-            | "Mod"
-            | "Mul"
-            | "Or"
-            | "PRelu"
-            | "Pow"
-            | "QLinearAdd"
-            | "QLinearMul"
-            | "Sub"
-            | "Sum"
-            | "Where"
-            | "Xor"
-    )
-}
-
-pub fn is_elementwise(op: &str) -> bool {
-    is_unary(op) || is_broadcast(op)
-}
-
-/// The index of the second operand, which quantised operators put after the first one's scale and zero point.
-pub fn weight_input(op: &str) -> usize {
-    if op.starts_with("QLinear") || op == "QGemm" { 3 } else { 1 }
-}
-
-pub fn apply(r: &mut Resolver) -> Outputs {
-    let node = r.node();
+/// The current node's outputs, by the rule for its operator.
+#[expect(clippy::too_many_lines, reason = "a table with one line for each operator")]
+pub fn apply(resolver: &mut Resolver) -> Outputs {
+    let node = resolver.node();
     if let Some(stated) = node.ints(STATED_SHAPE) {
-        return one(stated.iter().map(|&dim| r.dims.constant(dim)).collect());
+        return one(stated.iter().map(|&dim| resolver.dims.constant(dim)).collect());
     }
+
     // Another domain's "Conv" need not be ONNX's.
     if !matches!(node.domain.as_str(), "" | "ai.onnx" | "com.microsoft") {
-        return fallback::ask_tract(r);
+        return fallback::ask_tract(resolver);
     }
+
     match node.op.as_str() {
-        op if is_unary(op) => arithmetic::unary(r),
-        op if is_broadcast(op) => arithmetic::broadcast(r),
+        _ if node.family().is_unary() => arithmetic::unary(resolver),
+        _ if node.family().is_broadcast() => arithmetic::broadcast(resolver),
         "CumSum"
         | "EyeLike"
         | "GroupNormalization"
@@ -159,59 +62,58 @@ pub fn apply(r: &mut Resolver) -> Outputs {
         | "ScatterElements"
         | "ScatterND"
         | "Softmax"
-        | "Trilu" => one(r.shape(0)?),
-        "LayerNormalization" | "RMSNormalization" | "SimplifiedLayerNormalization" => product::layer_norm(r),
-        "DynamicQuantizeLinear" => Ok(vec![Fact::of(r.shape(0)?), Fact::of(vec![]), Fact::of(vec![])]),
-        "Constant" => arithmetic::constant(r),
-        "ConstantOfShape" => arithmetic::constant_of_shape(r),
-        "Range" => arithmetic::range(r),
-        "Shape" | "Size" => arithmetic::shape_of(r),
-        "Conv" | "ConvInteger" | "DeformConv" | "FusedConv" | "QLinearConv" => window::conv(r),
-        "ConvTranspose" => window::conv_transpose(r),
-        "AveragePool" | "LpPool" | "MaxPool" | "QLinearAveragePool" => window::pool(r),
-        "GlobalAveragePool" | "GlobalLpPool" | "GlobalMaxPool" | "QLinearGlobalAveragePool" => window::global_pool(r),
-        "Pad" => window::pad(r),
-        "FusedGemm" | "Gemm" | "QGemm" => product::gemm(r),
+        | "Trilu" => one(resolver.shape(0)?),
+        "LayerNormalization" | "RMSNormalization" | "SimplifiedLayerNormalization" => product::layer_norm(resolver),
+        "DynamicQuantizeLinear" => Ok(vec![Fact::of(resolver.shape(0)?), Fact::of(vec![]), Fact::of(vec![])]),
+        "Constant" => arithmetic::constant(resolver),
+        "ConstantOfShape" => arithmetic::constant_of_shape(resolver),
+        "Range" => arithmetic::range(resolver),
+        "Shape" | "Size" => arithmetic::shape_of(resolver),
+        "Conv" | "ConvInteger" | "DeformConv" | "FusedConv" | "QLinearConv" => window::conv(resolver),
+        "ConvTranspose" => window::conv_transpose(resolver),
+        "AveragePool" | "LpPool" | "MaxPool" | "QLinearAveragePool" => window::pool(resolver),
+        "GlobalAveragePool" | "GlobalLpPool" | "GlobalMaxPool" | "QLinearGlobalAveragePool" => {
+            window::global_pool(resolver)
+        }
+        "Pad" => window::pad(resolver),
+        "FusedGemm" | "Gemm" | "QGemm" => product::gemm(resolver),
         "MatMul" | "MatMulInteger" | "MatMulIntegerToFloat" | "DynamicQuantizeMatMul" | "QLinearMatMul" => {
-            product::matmul(r)
+            product::matmul(resolver)
         }
-        "Einsum" => product::einsum(r),
-        "Attention" if node.domain != "com.microsoft" => product::attention(r),
-        "ArgMax" | "ArgMin" => index::reduce(r),
-        op if op.starts_with("Reduce") => index::reduce(r),
-        "TopK" => index::top_k(r),
-        "Gather" => index::gather(r),
-        "GatherElements" => index::gather_elements(r),
-        "GatherND" => index::gather_nd(r),
-        "OneHot" => index::one_hot(r),
-        "Reshape" => regroup::reshape(r),
-        "Flatten" => layout::flatten(r),
-        "Squeeze" => layout::squeeze(r),
-        "Unsqueeze" => layout::unsqueeze(r),
-        "Transpose" => layout::transpose(r),
-        "Concat" | "QLinearConcat" => layout::concat(r),
-        "DepthToSpace" | "SpaceToDepth" => layout::shuffle_pixels(r),
-        "Slice" => slice::slice(r),
-        "Split" | "SplitToSequence" => slice::split(r),
-        "SequenceAt" => slice::sequence_at(r),
-        "Resize" | "Upsample" => resize::resize(r),
-        "Expand" => resize::expand(r),
-        "Tile" => resize::tile(r),
-        "AffineGrid" | "Col2Im" | "GridSample" | "MaxUnpool" | "RoiAlign" => resize::sample(r),
+        "Einsum" => product::einsum(resolver),
+        "Attention" if node.domain != "com.microsoft" => product::attention(resolver),
+        _ if matches!(node.family(), Family::Reduce | Family::ArgReduce) => index::reduce(resolver),
+        "TopK" => index::top_k(resolver),
+        "Gather" => index::gather(resolver),
+        "GatherElements" => index::gather_elements(resolver),
+        "GatherND" => index::gather_nd(resolver),
+        "OneHot" => index::one_hot(resolver),
+        "Reshape" => regroup::reshape(resolver),
+        "Flatten" => layout::flatten(resolver),
+        "Squeeze" => layout::squeeze(resolver),
+        "Unsqueeze" => layout::unsqueeze(resolver),
+        "Transpose" => layout::transpose(resolver),
+        "Concat" | "QLinearConcat" => layout::concat(resolver),
+        "DepthToSpace" | "SpaceToDepth" => layout::shuffle_pixels(resolver),
+        "Slice" => slice::slice(resolver),
+        "Split" | "SplitToSequence" => slice::split(resolver),
+        "SequenceAt" => slice::sequence_at(resolver),
+        "Resize" | "Upsample" => resize::resize(resolver),
+        "Expand" => resize::expand(resolver),
+        "Tile" => resize::tile(resolver),
+        "AffineGrid" | "Col2Im" | "GridSample" | "MaxUnpool" | "RoiAlign" => resize::sample(resolver),
         "Compress" | "If" | "Loop" | "NonMaxSuppression" | "NonZero" | "Scan" | "Unique" => {
-            node.reads().try_for_each(|tensor| r.facts[tensor.0].shape.as_ref().map(|_| ()).ok_or(Stuck::Upstream))?;
-            Err(Stuck::DataDependent)
+            let lacks_input = node.reads().any(|tensor| resolver.facts[tensor.0].shape.is_none());
+            Err(if lacks_input { Stuck::Upstream } else { Stuck::DataDependent })
         }
-        _ => fallback::ask_tract(r),
+        _ => fallback::ask_tract(resolver),
     }
 }
 
 /// An axis counted from the front.
 fn axis_index(axis: i64, rank: usize) -> Rule<usize> {
-    usize::try_from(if axis < 0 { axis.saturating_add(rank as i64) } else { axis })
-        .ok()
-        .filter(|&axis| axis < rank)
-        .ok_or(BAD_ATTRIBUTE)
+    let from_front = if axis < 0 { axis.saturating_add(rank as i64) } else { axis };
+    usize::try_from(from_front).ok().filter(|&axis| axis < rank).ok_or(BAD_ATTRIBUTE)
 }
 
 impl Resolver<'_> {
@@ -226,9 +128,7 @@ impl Resolver<'_> {
             {
                 Stuck::NoRule
             }
-            Role::Constant => {
-                Stuck::Invalid("a constant that it needs is not in the file; put the weight file beside the model")
-            }
+            Role::Constant => Stuck::Invalid(Flaw::MissingConstant),
         })
     }
 
@@ -260,10 +160,12 @@ impl Resolver<'_> {
 
     /// The values at `indices` along one axis of a small tensor.
     fn pick(&self, values: &[Value], shape: &[Dim], axis: usize, indices: &[i64]) -> Option<Vec<Value>> {
-        let (length, inner) = (self.dims.base(shape[axis]), self.count(&shape[axis + 1..]));
+        let length = self.dims.base(shape[axis]);
+        let inner = self.count(&shape[axis + 1..]);
         if indices.iter().any(|index| !(0..length).contains(index)) || values.is_empty() {
             return None;
         }
+
         let rows = values.chunks((length * inner) as usize);
         let picked = rows.flat_map(|row| {
             indices.iter().flat_map(move |&index| row.iter().skip((index * inner) as usize).take(inner as usize))

@@ -1,0 +1,93 @@
+//! The tables of `chipfit sweep`.
+
+use chipfit_model::analysis::compare::on_every_device;
+use chipfit_model::analysis::progress::Progress;
+use chipfit_model::analysis::sweep::{sweep_sizes, sweep_strip};
+use chipfit_model::analysis::{Analysis, analyse};
+use chipfit_model::base::error::{ErrorKind, Result};
+use chipfit_model::base::size::Size;
+use chipfit_model::present::report::table::Table;
+use chipfit_model::present::report::text::printable;
+use chipfit_model::present::report::{csv, json};
+use chipfit_model::project::workspace::Workspace;
+
+/// About this many sizes are listed when none are given.
+const DEFAULT_ROWS: usize = 16;
+
+/// How a table is printed.
+#[derive(Clone, Copy)]
+pub enum TableFormat {
+    Text,
+    Csv,
+    Json,
+}
+
+/// One row for each device.
+pub fn over_devices(workspace: &Workspace, format: TableFormat) -> Result<String> {
+    let analysis = analyse(workspace, &workspace.project.settings.question)?;
+    let answers = on_every_device(workspace, &analysis);
+    if answers.is_empty() {
+        return Err(ErrorKind::Request.error("comparing devices needs a model. Add the ONNX file."));
+    }
+
+    Ok(match format {
+        TableFormat::Text => printable(&Table::devices(&answers).text()),
+        TableFormat::Csv => csv::devices(&answers),
+        TableFormat::Json => json::devices(&answers),
+    })
+}
+
+/// One row for each size.
+pub fn over_sizes(workspace: &Workspace, mut sizes: Vec<Size>, format: TableFormat) -> Result<String> {
+    let question = &workspace.project.settings.question;
+    let analysis = analyse(workspace, question)?;
+
+    let size = analysis.sized.as_ref().and_then(|sized| sized.size);
+    let Some(network) = analysis.network() else {
+        let message =
+            "a sweep over sizes needs a model with an image input, and a device (--device) or a log that names one.";
+        return Err(ErrorKind::Request.error(message));
+    };
+
+    let Some(size) = size else {
+        let message =
+            "a sweep over sizes needs a model with an image input, and a device (--device) or a log that names one.";
+        return Err(ErrorKind::Request.error(message));
+    };
+
+    let Some(_) = &analysis.device else {
+        let message =
+            "a sweep over sizes needs a model with an image input, and a device (--device) or a log that names one.";
+        return Err(ErrorKind::Request.error(message));
+    };
+
+    for &asked in &sizes {
+        network.model.shapes(Some(asked))?;
+    }
+
+    if sizes.is_empty() {
+        sizes = telling_sizes(workspace, &analysis, size)?;
+    }
+
+    let rows = sweep_sizes(workspace, question, &sizes)?;
+    Ok(match format {
+        TableFormat::Text => printable(&Table::sizes(&rows).text()),
+        TableFormat::Csv => csv::sizes(&rows),
+        TableFormat::Json => json::sizes(&rows),
+    })
+}
+
+/// An even spread at this aspect ratio, with the size asked about and those on both sides of the limit.
+fn telling_sizes(workspace: &Workspace, analysis: &Analysis, size: Size) -> Result<Vec<Size>> {
+    let strip = sweep_strip(workspace, &analysis.question, size, &Progress::default())?;
+    let step = strip.sizes.len().div_ceil(DEFAULT_ROWS).max(1);
+
+    let mut sizes: Vec<Size> = strip.sizes.iter().step_by(step).copied().collect();
+    sizes.push(size);
+    sizes.extend(analysis.largest_size);
+    sizes.extend(strip.crossing.map(|crossing| crossing.size));
+
+    sizes.sort();
+    sizes.dedup();
+    Ok(sizes)
+}

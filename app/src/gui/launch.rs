@@ -1,0 +1,39 @@
+//! Opens the window, or says why it cannot.
+
+use super::app::App;
+use super::command::{Command, Task};
+use crate::inputs::Inputs;
+use chipfit_model::base::error::{ErrorKind, Result};
+use chipfit_model::present::report::svg::{PNG_SCALE, Raster};
+use eframe::egui::{IconData, ViewportBuilder};
+
+const ID: &str = "chipfit";
+const NO_WINDOW: &str = "cannot open a window: that needs a display and a graphics driver (Vulkan, Metal, DirectX 12 \
+    or OpenGL; on Debian, mesa-vulkan-drivers and libxkbcommon-x11-0). `chipfit check` and `chipfit report` need \
+    neither.";
+
+/// Shows the window until the user closes it.
+pub fn open_window(inputs: Inputs) -> Result<()> {
+    let mut viewport = ViewportBuilder::default()
+        .with_title(ID)
+        .with_app_id(ID)
+        .with_inner_size([1440.0, 860.0])
+        .with_min_inner_size([940.0, 520.0])
+        .with_drag_and_drop(true);
+    if let Ok(icon) = Raster::of(include_str!("../../../assets/icon.svg"), PNG_SCALE) {
+        let [width, height] = icon.size().map(|side| side as u32);
+        viewport = viewport.with_icon(IconData { rgba: icon.rgba().to_vec(), width, height });
+    }
+
+    let create = |context: &eframe::CreationContext| {
+        let mut app = App::new(context, eframe::storage_dir(ID));
+        if !inputs.is_empty() {
+            app.send(Command::Queue(Task::Start(Box::new(inputs))));
+        }
+        Ok(Box::new(app) as Box<dyn eframe::App>)
+    };
+
+    let options = eframe::NativeOptions { viewport, ..Default::default() };
+    eframe::run_native(ID, options, Box::new(create))
+        .map_err(|cause| ErrorKind::System.error(format!("{NO_WINDOW}\n  {cause}")))
+}

@@ -1,0 +1,18 @@
+//! The window. Views read the state and send commands; `update` applies them and starts the jobs.
+
+pub mod app;
+pub mod command;
+mod derived;
+mod jobs;
+mod keys;
+pub mod launch;
+mod log_rows;
+mod snapshot;
+pub mod state;
+mod table_rows;
+mod theme;
+mod update;
+pub mod view;
+mod views;
+mod watch;
+mod widgets;

@@ -1,0 +1,142 @@
+//! Everything that the window shows. Views read it; only `update` changes it.
+
+use super::log_rows::LogRows;
+use super::snapshot::{Outlook, Snapshot};
+use super::table_rows::TableRow;
+use super::view::{Selection, View};
+use chipfit_model::analysis::Analysis;
+use chipfit_model::analysis::inspect::Inspection;
+use chipfit_model::analysis::sweep::{SizeMap, Strip};
+use chipfit_model::base::ids::{LayerId, StageId};
+use chipfit_model::base::size::Size;
+use chipfit_model::npu::mapping::UnitId;
+use chipfit_model::project::Project;
+use chipfit_model::project::settings::{Question, Settings};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// Files that were open together. The settings file stores these.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recent {
+    pub label: String,
+    pub paths: Vec<PathBuf>,
+}
+
+/// The line at the bottom of the window.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Banner {
+    pub text: String,
+    pub is_error: bool,
+}
+
+/// The tops of the axes that hold still while the size changes, so that growth shows.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct HeldAxes {
+    pub bytes: Option<f64>,
+    pub metric: Option<f64>,
+    pub millis: Option<f64>,
+}
+
+/// Long work under way.
+#[derive(Clone, Copy, Debug)]
+pub struct Activity {
+    pub label: &'static str,
+    /// How far it is, where that is known.
+    pub fraction: Option<f32>,
+}
+
+/// The project, what has been derived from it, and how it is looked at.
+#[derive(Default)]
+pub struct State {
+    pub project: Project,
+    /// The project's own file.
+    pub saved_as: Option<PathBuf>,
+    /// The settings when they were last safe on disk.
+    pub saved: Option<Settings>,
+
+    // Derived results. Each stays until the next is ready.
+    pub snapshot: Option<Arc<Snapshot>>,
+    pub outlook: Outlook,
+    pub strip: Strip,
+    pub map: Option<SizeMap>,
+    pub inspection: Option<Inspection>,
+    pub table_rows: Vec<TableRow>,
+    pub log_rows: LogRows,
+
+    /// The size whose aspect ratio the slider and the lock keep.
+    pub through: Option<Size>,
+    pub axes: HeldAxes,
+    pub view: View,
+    pub undo: Vec<Question>,
+    pub redo: Vec<Question>,
+    pub is_dragging: bool,
+    pub banner: Option<Banner>,
+    pub recent: Vec<Recent>,
+    pub activity: Option<Activity>,
+}
+
+impl State {
+    /// The what-if that is asked.
+    pub fn question(&self) -> &Question {
+        &self.project.settings.question
+    }
+
+    /// The analysis in view.
+    pub fn analysis(&self) -> Option<&Analysis> {
+        self.snapshot.as_ref().map(|snapshot| &snapshot.analysis)
+    }
+
+    /// The size asked for, which the snapshot may not have caught up with.
+    pub fn size(&self) -> Option<Size> {
+        self.question().size.or(self.analysis()?.size)
+    }
+
+    /// Whether closing would lose something.
+    pub fn is_unsaved(&self) -> bool {
+        !self.project.is_empty() && self.saved.as_ref() != Some(&self.project.settings)
+    }
+
+    /// The layers that every view marks: the one selected, or those of the selected unit or stage.
+    pub fn selected_layers(&self) -> Vec<LayerId> {
+        let Some(analysis) = self.analysis() else { return vec![] };
+        let mapping = &analysis.mapping;
+
+        match self.view.selection {
+            Selection::Nothing => vec![],
+            Selection::Layer(id) => vec![id],
+            Selection::Stage(id) => mapping.layers_in(id),
+            Selection::Unit(id) => mapping.occupancy.unit(id).and_then(|unit| unit.layers.clone()).unwrap_or_default(),
+        }
+    }
+
+    /// The selected stage, or that of the selected layer.
+    pub fn selected_stage(&self) -> Option<StageId> {
+        let mapping = &self.analysis()?.mapping;
+        let stage = match self.view.selection {
+            Selection::Stage(id) => id,
+            Selection::Layer(id) => mapping.layers.get(id.0)?.stage?,
+            Selection::Unit(_) | Selection::Nothing => return None,
+        };
+        Some(stage).filter(|id| id.0 < mapping.schedule.stages.len())
+    }
+
+    /// The selected hardware unit, or the one that is known to hold the selected layer.
+    pub fn selected_unit(&self) -> Option<UnitId> {
+        let occupancy = &self.analysis()?.mapping.occupancy;
+        let layer = match self.view.selection {
+            Selection::Unit(id) => return occupancy.unit(id).map(|_| id),
+            Selection::Layer(id) => id,
+            Selection::Stage(_) | Selection::Nothing => return None,
+        };
+
+        occupancy.unit_ids().find(|id| {
+            let row = &occupancy.rows[id.row];
+            let unit = &row.units[id.index];
+            match &unit.layers {
+                Some(layers) => layers.contains(&layer),
+                None => unit.is_total && row.stage.is_some() && row.stage == self.selected_stage(),
+            }
+        })
+    }
+}

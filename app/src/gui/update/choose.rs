@@ -1,0 +1,63 @@
+//! The system's file dialogs.
+
+use super::Session;
+use crate::gui::command::{Command, Done, Task};
+use crate::gui::jobs::Lane;
+use crate::gui::view::{Dialog, Purpose};
+use chipfit_model::present::report::ReportFormat;
+use chipfit_model::project::Project;
+use rfd::{AsyncFileDialog, FileHandle};
+use std::path::Path;
+use std::pin::Pin;
+use std::time::{Duration, Instant};
+
+/// Where Linux has no dialog to show, it answers as if cancelled, but sooner than a person could.
+const TOO_QUICK: Duration = Duration::from_millis(400);
+
+type Chosen = Pin<Box<dyn Future<Output = Option<Vec<FileHandle>>> + Send>>;
+
+impl Session {
+    pub(super) fn choose(&mut self, purpose: Purpose) {
+        let name = suggested_name(&self.state.project, purpose);
+        let since = Instant::now();
+
+        // macOS wants the dialog made on this thread; only the waiting goes to another.
+        let chosen = show_dialog(purpose, &name);
+        self.jobs.start(Lane::Dialog, move |_| {
+            let files = pollster::block_on(chosen);
+            if files.is_none() && since.elapsed() < TOO_QUICK {
+                return Command::dialog(Dialog::Path(purpose, name));
+            }
+
+            let paths = files.iter().flatten().map(|file| file.path().to_owned()).collect();
+            Task::for_paths(purpose, paths).map_or(Done::Nothing.into(), Command::Queue)
+        });
+    }
+}
+
+fn suggested_name(project: &Project, purpose: Purpose) -> String {
+    let Purpose::Write(format, chart) = purpose else { return String::new() };
+    let stem = Path::new(project.title()).file_stem().map_or("report".into(), |stem| stem.to_string_lossy());
+
+    match format {
+        ReportFormat::Svg | ReportFormat::Png => format!("{stem}-{}.{}", chart.id(), format.ending()),
+        _ => format!("{stem}.{}", format.ending()),
+    }
+}
+
+fn show_dialog(purpose: Purpose, name: &str) -> Chosen {
+    let dialog = AsyncFileDialog::new();
+    match purpose {
+        Purpose::Open => Box::pin(dialog.pick_files()),
+        Purpose::OpenFolder => Box::pin(as_list(dialog.pick_folder())),
+        Purpose::Baseline => Box::pin(as_list(dialog.add_filter("ONNX model", &["onnx"]).pick_file())),
+        Purpose::Write(format, _) => {
+            let dialog = dialog.set_file_name(name).add_filter(format.ending(), &[format.ending()]);
+            Box::pin(as_list(dialog.save_file()))
+        }
+    }
+}
+
+async fn as_list(file: impl Future<Output = Option<FileHandle>>) -> Option<Vec<FileHandle>> {
+    file.await.map(|file| vec![file])
+}

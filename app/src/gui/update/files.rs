@@ -1,0 +1,188 @@
+//! Opening, saving and exporting, as the window sees them.
+
+use super::{Session, tasks};
+use crate::gui::command::{AfterAutosave, Arrival, Done, Loading, Task};
+use crate::gui::jobs::Lane;
+use crate::gui::state::{HeldAxes, Recent, State};
+use crate::gui::view::{LogView, Purpose};
+use crate::gui::watch::WatchedPath;
+use crate::inputs::STANDARD_INPUT;
+use chipfit_model::base::ids::SourceId;
+use chipfit_model::present::chart::Chart;
+use chipfit_model::present::report::ReportFormat;
+use chipfit_model::project::settings::{Question, Settings};
+use chipfit_model::project::{Project, Source};
+use std::path::PathBuf;
+
+const RECENT_FILES: usize = 10;
+
+impl Session {
+    pub(super) fn queue(&mut self, task: Task) {
+        let needs_files = matches!(task, Task::Write(..) | Task::CopyMarkdown | Task::CopyChart(_) | Task::Baseline(_));
+        if needs_files && self.state.project.is_empty() {
+            return self.complain("Nothing is open yet. Open a model or a log first.");
+        }
+
+        let is_same_reload = |other: &Task| matches!((other, &task), (Task::Reload(a), Task::Reload(b)) if a == b);
+        if !self.tasks.iter().any(is_same_reload) {
+            self.tasks.push_back(task);
+        }
+    }
+
+    /// A task works on a copy of the project, so it waits for whatever may replace that.
+    pub(super) fn start_task(&mut self) {
+        let project = &self.state.project;
+        self.tasks.retain(|task| match task {
+            Task::Reload(path) => project.files().any(|file| file.path.as_ref() == Some(path)),
+            _ => true,
+        });
+
+        if self.jobs.is_free(Lane::Files)
+            && self.jobs.is_free(Lane::Autosave)
+            && let Some(task) = self.tasks.pop_front()
+        {
+            let project = project.clone();
+            self.jobs.start(Lane::Files, move |_| match tasks::perform(task, project) {
+                Ok(done) => done.into(),
+                Err(cause) => Done::Failed(cause.to_string()).into(),
+            });
+        }
+    }
+
+    pub(super) fn save_project(&mut self) {
+        match self.state.saved_as.clone() {
+            Some(path) => self.queue(Task::Write(path, ReportFormat::Project, Chart::Overview)),
+            None => self.choose(Purpose::write(ReportFormat::Project)),
+        }
+    }
+
+    pub(super) fn saved(&mut self, path: PathBuf, settings: Settings) {
+        self.tell(format!("Wrote {}", path.display()));
+        self.add_recent(None, std::slice::from_ref(&path));
+        self.state.saved = Some(settings);
+        self.state.saved_as = Some(path);
+    }
+
+    /// Without a label, the entry is named after its files.
+    pub(super) fn add_recent(&mut self, label: Option<String>, paths: &[PathBuf]) {
+        let on_disk = paths.iter().filter(|path| path.as_os_str() != STANDARD_INPUT);
+        let mut paths: Vec<PathBuf> = on_disk.filter_map(|path| std::path::absolute(path).ok()).collect();
+        paths.dedup();
+        if paths.is_empty() {
+            return;
+        }
+
+        let names: Vec<_> = paths.iter().filter_map(|path| Some(path.file_name()?.to_string_lossy())).collect();
+        let label = label.unwrap_or(names.join(" + "));
+
+        let recent = &mut self.state.recent;
+        recent.retain(|known| !known.paths.iter().all(|path| paths.contains(path)));
+        recent.truncate(RECENT_FILES - 1);
+        recent.insert(0, Recent { label, paths });
+    }
+
+    pub(super) fn loaded(&mut self, loading: Box<Loading>) {
+        if loading.arrival == Arrival::Fresh && self.has_work_to_keep() {
+            return self.autosave(AfterAutosave::Replace(loading));
+        }
+
+        let Loading { project, arrival, is_unsaved, paths, project_path, errors } = *loading;
+        if arrival == Arrival::Fresh {
+            self.replace_project(project, project_path);
+        } else {
+            self.update_project(project, arrival);
+        }
+
+        if is_unsaved {
+            self.state.saved = None;
+        }
+
+        self.freshness.project_changed();
+        self.watch_files();
+
+        if arrival == Arrival::Fresh || paths.iter().any(|path| path.is_dir()) {
+            self.add_recent(None, &paths);
+        } else if !paths.is_empty() {
+            let all: Vec<PathBuf> = self.state.project.files().filter_map(|file| file.path.clone()).collect();
+            self.add_recent(None, &all);
+        }
+
+        if !errors.is_empty() {
+            self.complain(errors.join("\n"));
+        }
+    }
+
+    fn replace_project(&mut self, project: Project, path: Option<PathBuf>) {
+        self.freshness.forget_results(&mut self.jobs);
+
+        // Work that was put aside gets a place of the user's choosing when it is saved.
+        let saved_as = path.filter(|path| self.home.as_ref().is_none_or(|home| !path.starts_with(home)));
+        let recent = std::mem::take(&mut self.state.recent);
+        self.state = State { saved: Some(project.settings.clone()), project, saved_as, recent, ..State::default() };
+    }
+
+    /// The settings may have changed while the task ran, so those of the window stay. A reload keeps the what-if.
+    fn update_project(&mut self, mut project: Project, arrival: Arrival) {
+        project.settings = std::mem::take(&mut self.state.project.settings);
+        match arrival {
+            Arrival::Baseline => project.settings.baseline = self.question_for_second_model(&project),
+            Arrival::Changed => self.reset_what_if(&mut project),
+            Arrival::Fresh | Arrival::Reloaded => {}
+        }
+
+        let state = &mut self.state;
+        if state.saved_as.is_some() {
+            state.saved = None;
+        }
+
+        if arrival != Arrival::Reloaded {
+            state.view.log.source = SourceId(project.sources.len().saturating_sub(1));
+            state.banner = None;
+        }
+
+        if project.is_empty() {
+            state.snapshot = None;
+        }
+        state.project = project;
+    }
+
+    fn question_for_second_model(&self, project: &Project) -> Option<Question> {
+        let second = &project.baseline_file.as_ref()?.model;
+        let shown = self.state.analysis()?;
+        Some(Question {
+            size: shown.size.filter(|&size| second.takes(size)),
+            device: shown.device_id().cloned(),
+            chips: Some(shown.chips),
+            ..Question::default()
+        })
+    }
+
+    /// A new file is looked at as it is.
+    fn reset_what_if(&mut self, project: &mut Project) {
+        let is_added = project.sources.len() > self.state.project.sources.len();
+        let names_device = |source: &Source| source.runs.iter().any(|run| run.device.is_some());
+
+        let Question { mut device, target_fps, .. } = project.settings.question.clone();
+        if is_added && project.sources.last().is_some_and(names_device) {
+            device = None;
+        }
+
+        project.settings.question = Question { device, target_fps, ..Question::default() };
+
+        let state = &mut self.state;
+        state.through = None;
+        state.axes = HeldAxes::default();
+        state.undo.clear();
+        state.redo.clear();
+        state.view.log = LogView::default();
+    }
+
+    fn watch_files(&self) {
+        let project = &self.state.project;
+        let model = project.model_file.as_ref().and_then(|model| model.file.path.as_ref());
+
+        let paths = project.files().filter_map(|file| file.path.as_ref());
+        let watched = paths.map(|path| WatchedPath { path: path.clone(), waits_for_quiet: Some(path) == model });
+        self.watcher.watch(watched.collect());
+    }
+}

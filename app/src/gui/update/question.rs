@@ -1,0 +1,143 @@
+//! Changes to the what-if, with undo.
+
+use super::Session;
+use crate::gui::command::Direction;
+use crate::gui::state::HeldAxes;
+use crate::gui::view::Selection;
+use chipfit_model::base::size::Size;
+use chipfit_model::project::settings::Question;
+
+const UNDO_STEPS: usize = 200;
+
+impl Session {
+    fn set_question(&mut self, question: Question) {
+        if question == *self.state.question() {
+            return;
+        }
+
+        if !self.state.is_dragging {
+            self.remember_question();
+        }
+
+        self.state.project.settings.question = question;
+        self.state.redo.clear();
+        self.state.banner = None;
+    }
+
+    fn remember_question(&mut self) {
+        let state = &mut self.state;
+        state.undo.drain(..state.undo.len().saturating_sub(UNDO_STEPS));
+        state.undo.push(state.question().clone());
+    }
+
+    /// A size on the slider leaves the strip as it is; any other gives it a new aspect ratio.
+    fn follow(&mut self, next: &Question) {
+        let state = &mut self.state;
+        let now = &state.project.settings.question;
+
+        let is_on_slider = next.size.is_some_and(|size| state.strip.sizes.contains(&size));
+        if (next.size != now.size && !is_on_slider) || next.run != now.run {
+            state.through = next.size;
+        }
+
+        if next.device != now.device {
+            state.axes = HeldAxes::default();
+            state.view.gauge = None;
+            if state.view.selection.layer().is_none() {
+                state.view.selection = Selection::Nothing;
+            }
+        }
+    }
+
+    pub(super) fn ask(&mut self, question: Question) {
+        self.follow(&question);
+        self.set_question(question);
+    }
+
+    pub(super) fn slide(&mut self, size: Size) {
+        self.set_question(self.state.question().at(size));
+    }
+
+    pub(super) fn step(&mut self, direction: Direction) {
+        if let Some(now) = self.state.size()
+            && let Some(next) = direction.beyond(&self.state.strip.sizes, now)
+        {
+            self.slide(next);
+        }
+    }
+
+    pub(super) fn resize(&mut self, width: Option<f64>, height: Option<f64>) {
+        let state = &self.state;
+        let Some(model) = state.project.model() else { return };
+        let Some(now) = state.size() else { return };
+
+        let aspect = state.through.unwrap_or(now).aspect();
+        let is_locked = !state.view.is_aspect_free;
+        let snapped = match (width, height) {
+            (Some(width), None) if is_locked => model.snap(width, width / aspect),
+            (None, Some(height)) if is_locked => model.snap(height * aspect, height),
+            _ => model.snap(width.unwrap_or(now.width.into()), height.unwrap_or(now.height.into())),
+        };
+
+        if let Some(size) = snapped {
+            self.ask(state.question().at(size));
+        }
+    }
+
+    pub(super) fn begin_drag(&mut self) {
+        if !self.state.is_dragging {
+            self.remember_question();
+        }
+        self.state.is_dragging = true;
+    }
+
+    /// A drag that ends where it began is no step to undo.
+    pub(super) fn end_drag(&mut self) {
+        let state = &mut self.state;
+        if state.is_dragging && state.undo.last() == Some(state.question()) {
+            state.undo.pop();
+        }
+        state.is_dragging = false;
+    }
+
+    /// Without a log, the device that was chosen stays.
+    pub(super) fn back_to_log(&mut self) {
+        let mut runs = self.state.snapshot.iter().flat_map(|snapshot| &snapshot.workspace.runs);
+        let has_log = runs.any(|linked| !linked.run.is_entered());
+
+        let Question { device, run, target_fps, .. } = self.state.question().clone();
+        self.ask(Question { device: device.filter(|_| !has_log), run, target_fps, ..Question::default() });
+    }
+
+    pub(super) fn undo(&mut self) {
+        let Some(question) = self.state.undo.pop() else { return };
+        self.follow(&question);
+        self.state.redo.push(std::mem::replace(&mut self.state.project.settings.question, question));
+    }
+
+    pub(super) fn redo(&mut self) {
+        let Some(question) = self.state.redo.pop() else { return };
+        self.follow(&question);
+        self.state.undo.push(std::mem::replace(&mut self.state.project.settings.question, question));
+    }
+
+    /// The point is spelled out, so that the baseline stays where it is when other logs are loaded.
+    pub(super) fn pin(&mut self, mut question: Question) {
+        self.unpin();
+
+        if let Some(shown) = self.state.analysis()
+            && shown.question == question
+        {
+            question.size = shown.size;
+            question.device = shown.device_id().cloned();
+        }
+        self.state.project.settings.baseline = Some(question);
+    }
+
+    pub(super) fn unpin(&mut self) {
+        self.state.project.settings.baseline = None;
+        if self.state.project.baseline_file.take().is_some() {
+            self.freshness.project_changed();
+        }
+    }
+}

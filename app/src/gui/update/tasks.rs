@@ -1,0 +1,138 @@
+//! What each task does on its own thread. None of this touches the window's state.
+
+use crate::gui::command::{Arrival, Done, Loading, Task};
+use crate::inputs::{Inputs, STANDARD_INPUT};
+use chipfit_model::base::atomic_file::write_atomically;
+use chipfit_model::base::error::{ErrorKind, Result};
+use chipfit_model::present::report::{Report, ReportFormat};
+use chipfit_model::project::Project;
+use chipfit_model::project::files::ModelFile;
+use chipfit_model::project::open::Loaded;
+use chipfit_model::project::workspace::Workspace;
+use std::path::{Path, PathBuf};
+
+/// Runs the task on a copy of the project.
+pub fn perform(task: Task, project: Project) -> Result<Done> {
+    let loading = match task {
+        Task::Start(inputs) => start(*inputs)?,
+        Task::Open(paths) => open(paths, ready_for_new_files(project))?,
+        Task::Paste(text) => paste(&text, ready_for_new_files(project))?,
+        Task::Sample(sample) => Loading { project: sample.project()?, ..Loading::default() },
+        Task::Close => Loading::default(),
+        Task::Reload(path) => {
+            let mut loading = Loading { project, arrival: Arrival::Reloaded, ..Loading::default() };
+            loading.project.add(Loaded::open(&path)?)?;
+            loading
+        }
+        Task::Remove(source) => {
+            let mut loading = Loading { project, arrival: Arrival::Changed, ..Loading::default() };
+            loading.project.remove_source(source)?;
+            loading
+        }
+        Task::Baseline(path) => {
+            let project = Project { baseline_file: Some(second_model(&path)?), ..project };
+            Loading { project, arrival: Arrival::Baseline, ..Loading::default() }
+        }
+        Task::Write(path, ReportFormat::Project, _) => {
+            write_atomically(&path, &project.to_bytes()?)?;
+            return Ok(Done::Saved(path, project.settings));
+        }
+        Task::Write(path, format, chart) => {
+            let bytes = with_report(project, |report| report.bytes(format, chart))?;
+            write_atomically(&path, &bytes)?;
+            return Ok(Done::Exported(path));
+        }
+        Task::CopyMarkdown => return with_report(project, |report| Ok(Done::CopiedText(report.markdown()))),
+        Task::CopyChart(chart) => return with_report(project, |report| report.raster(chart).map(Done::CopiedPicture)),
+    };
+
+    Ok(Done::Loaded(Box::new(loading)))
+}
+
+fn with_report<T>(project: Project, write: impl FnOnce(&Report) -> Result<T>) -> Result<T> {
+    let workspace = Workspace::new(project)?;
+    write(&Report::new(&workspace, &workspace.project.settings.question)?)
+}
+
+/// Opening a file while a sample is shown starts afresh.
+fn ready_for_new_files(project: Project) -> Loading {
+    if project.is_sample() {
+        return Loading::default();
+    }
+
+    let arrival = if project.is_empty() { Arrival::Fresh } else { Arrival::Changed };
+    Loading { project, arrival, ..Loading::default() }
+}
+
+fn start(inputs: Inputs) -> Result<Loading> {
+    let mut errors = Vec::new();
+    let workspace = inputs.workspace(|cause| {
+        errors.push(cause.to_string());
+        Ok(())
+    })?;
+
+    let project_path = inputs.files.iter().find(|path| ReportFormat::of(path) == Ok(ReportFormat::Project)).cloned();
+    let is_unsaved = inputs.files.iter().any(|path| path.as_os_str() == STANDARD_INPUT);
+    Ok(Loading {
+        project: workspace.project,
+        arrival: Arrival::Fresh,
+        is_unsaved,
+        paths: inputs.files,
+        project_path,
+        errors,
+    })
+}
+
+fn paste(text: &str, mut loading: Loading) -> Result<Loading> {
+    let name = format!("pasted-{}.log", loading.project.sources.len() + 1);
+    loading.project.add(Loaded::from_bytes(&name, text.as_bytes())?)?;
+    loading.is_unsaved = true;
+    Ok(loading)
+}
+
+fn second_model(path: &Path) -> Result<ModelFile> {
+    let mut second = Project::default();
+    second.add(Loaded::open(path)?)?;
+    second
+        .model_file
+        .ok_or_else(|| ErrorKind::Request.error(format!("{} holds no ONNX model to compare with.", path.display())))
+}
+
+/// Good files are added even if others among them are bad. If all are bad, nothing changes.
+fn open(paths: Vec<PathBuf>, mut loading: Loading) -> Result<Loading> {
+    let mut opened = Vec::new();
+    for path in paths {
+        match Loaded::open(&path) {
+            Ok(loaded) => opened.push((path, loaded)),
+            Err(cause) => loading.errors.push(cause.to_string()),
+        }
+    }
+
+    // A project replaces what is open, so it goes first.
+    opened.sort_by_key(|(_, loaded)| !loaded.is_project());
+    for (path, loaded) in opened {
+        if let Err(cause) = add_file(&mut loading, path, loaded) {
+            loading.errors.push(cause.to_string());
+        }
+    }
+
+    if loading.paths.is_empty() {
+        return Err(ErrorKind::Request.error(loading.errors.join("\n")));
+    }
+    Ok(loading)
+}
+
+fn add_file(loading: &mut Loading, path: PathBuf, loaded: Loaded) -> Result<()> {
+    if loaded.is_project() {
+        let mut project = Project::default();
+        project.add(loaded)?;
+
+        let errors = std::mem::take(&mut loading.errors);
+        *loading = Loading { project, project_path: Some(path.clone()), errors, ..Loading::default() };
+    } else {
+        loading.project.add(loaded)?;
+    }
+
+    loading.paths.push(path);
+    Ok(())
+}

@@ -1,0 +1,247 @@
+//! How things are looked at. None of it is saved or undone.
+
+use chipfit_model::analysis::metric::Metric;
+use chipfit_model::base::ids::{DeviceId, LayerId, LineId, SourceId, StageId};
+use chipfit_model::log::run::Place;
+use chipfit_model::npu::mapping::UnitId;
+use chipfit_model::present::chart::Chart;
+use chipfit_model::present::chart::size_map::MapColour;
+use chipfit_model::present::report::ReportFormat;
+use chipfit_model::project::settings::RunKey;
+use std::collections::BTreeSet;
+use std::ops::Range;
+use strum::{Display, EnumIter};
+
+/// A page of the window.
+#[derive(Clone, Copy, Debug, Default, Display, EnumIter, PartialEq, Eq)]
+pub enum Tab {
+    #[default]
+    Overview,
+    Layers,
+    Partitions,
+    Chips,
+    Resolution,
+    Log,
+}
+
+/// The one thing that is selected, which every view marks.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Selection {
+    #[default]
+    Nothing,
+    Layer(LayerId),
+    Stage(StageId),
+    Unit(UnitId),
+}
+
+impl Selection {
+    /// The layer, if a single one is selected.
+    pub fn layer(self) -> Option<LayerId> {
+        match self {
+            Selection::Layer(id) => Some(id),
+            _ => None,
+        }
+    }
+}
+
+/// A column of the layer table.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Column {
+    #[default]
+    Order,
+    Name,
+    CompilerName,
+    Operators,
+    Shape,
+    Figure(Metric),
+    /// The charted metric, against the baseline.
+    Change,
+}
+
+/// The layer table's search, order and folds.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TableView {
+    pub search: String,
+    pub sort: Column,
+    pub is_descending: bool,
+    pub by_module: bool,
+    pub unfolded: BTreeSet<String>,
+}
+
+/// The log that is shown, with its search and folds.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LogView {
+    pub source: SourceId,
+    pub search: String,
+    pub shows_noise: bool,
+    pub unfolded: BTreeSet<LineId>,
+    pub current: Option<LineId>,
+}
+
+/// What a path is wanted for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
+    Open,
+    OpenFolder,
+    Baseline,
+    Write(ReportFormat, Chart),
+}
+
+impl Purpose {
+    /// Writing a file that is not a single chart.
+    pub const fn write(format: ReportFormat) -> Purpose {
+        Purpose::Write(format, Chart::Overview)
+    }
+}
+
+/// A run's details as they are being typed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RunForm {
+    pub key: RunKey,
+    pub size: String,
+    pub options: String,
+    pub version: String,
+    pub note: String,
+    pub device: Option<DeviceId>,
+    pub chips: Option<u32>,
+}
+
+/// The open dialog, with what has been typed into it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Dialog {
+    Path(Purpose, String),
+    Paste(String),
+    Result(String),
+    Run(RunForm),
+    Shortcuts,
+}
+
+/// All that decides how the same answer is drawn.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct View {
+    pub tab: Tab,
+    pub selection: Selection,
+    pub hovered: Option<LayerId>,
+    pub metric: Metric,
+    pub is_log_scale: bool,
+    pub zoom: Option<Range<usize>>,
+    /// The one gauge that the occupancy chart shows, by its index in a unit.
+    pub gauge: Option<usize>,
+    pub map_colour: MapColour,
+    pub shows_devices: bool,
+    pub is_aspect_free: bool,
+    pub table: TableView,
+    pub log: LogView,
+    pub dialog: Option<Dialog>,
+    /// Done once, by the next frame.
+    pub wants_search_focus: bool,
+    /// Done once, by the next frame.
+    pub wants_scroll: bool,
+}
+
+/// A change to the view.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ViewChange {
+    Tab(Tab),
+    Dialog(Option<Dialog>),
+    FocusSearch,
+    /// A frame has met the requests that are done once, and found the pointer on this layer.
+    FrameDrawn {
+        hovered: Option<LayerId>,
+    },
+    Metric(Metric),
+    LogScale(bool),
+    Zoom(Option<Range<usize>>),
+    Gauge(Option<usize>),
+    Map(MapColour),
+    AllDevices,
+    LockAspect(bool),
+    SearchTable(String),
+    SortTable(Column),
+    FoldByModule(bool),
+    ToggleModule(String),
+    LogSource(SourceId),
+    SearchLog(String),
+    FoldNoise(bool),
+    Unfold(LineId),
+    ShowLine(Place),
+}
+
+impl View {
+    /// Makes the change.
+    pub fn apply(&mut self, change: ViewChange) {
+        match change {
+            ViewChange::Tab(tab) => {
+                self.tab = tab;
+                self.wants_scroll = true;
+            }
+            ViewChange::Dialog(dialog) => self.dialog = dialog,
+            ViewChange::FocusSearch => {
+                if self.tab != Tab::Log {
+                    self.tab = Tab::Layers;
+                }
+                self.wants_search_focus = true;
+            }
+            ViewChange::FrameDrawn { hovered } => {
+                self.hovered = hovered;
+                self.wants_scroll = false;
+                self.wants_search_focus = false;
+            }
+            ViewChange::Metric(metric) => self.metric = metric,
+            ViewChange::LogScale(is_log_scale) => self.is_log_scale = is_log_scale,
+            ViewChange::Zoom(range) => self.zoom = range,
+            ViewChange::Gauge(gauge) => self.gauge = gauge,
+            ViewChange::Map(colour) => {
+                self.map_colour = colour;
+                self.shows_devices = false;
+            }
+            ViewChange::AllDevices => self.shows_devices = true,
+            ViewChange::LockAspect(is_locked) => self.is_aspect_free = !is_locked,
+            ViewChange::SearchTable(search) => self.table.search = search,
+            ViewChange::SortTable(column) => self.table.sort_by(column),
+            ViewChange::FoldByModule(by_module) => self.table.by_module = by_module,
+            ViewChange::ToggleModule(name) => {
+                if !self.table.unfolded.remove(&name) {
+                    self.table.unfolded.insert(name);
+                }
+            }
+            ViewChange::LogSource(source) => self.log = LogView { source, ..LogView::default() },
+            ViewChange::SearchLog(search) => self.log.search = search,
+            ViewChange::FoldNoise(folds) => self.log.shows_noise = !folds,
+            ViewChange::Unfold(line) => {
+                self.log.unfolded.insert(line);
+            }
+            ViewChange::ShowLine(place) => self.show_line(place),
+        }
+    }
+
+    /// Selects something. A stage or a hardware unit opens the tab that is about it.
+    pub fn select(&mut self, selection: Selection) {
+        self.selection = selection;
+        match selection {
+            Selection::Stage(_) => self.tab = Tab::Partitions,
+            Selection::Unit(_) => self.tab = Tab::Chips,
+            Selection::Layer(_) | Selection::Nothing => self.wants_scroll = self.tab == Tab::Layers,
+        }
+    }
+
+    fn show_line(&mut self, place: Place) {
+        if self.log.source != place.source {
+            self.log.unfolded.clear();
+        }
+
+        self.tab = Tab::Log;
+        self.log.source = place.source;
+        self.log.current = Some(place.line);
+        self.wants_scroll = true;
+    }
+}
+
+impl TableView {
+    /// The same column again turns the order round. Numbers start with the largest.
+    fn sort_by(&mut self, column: Column) {
+        self.is_descending =
+            if self.sort == column { !self.is_descending } else { matches!(column, Column::Figure(_) | Column::Shape) };
+        self.sort = column;
+    }
+}

@@ -1,0 +1,103 @@
+//! The Chips tab: occupancy, and what the selected part holds.
+
+use super::charts;
+use super::scope::Scope;
+use crate::gui::command::Command;
+use crate::gui::view::{Selection, ViewChange};
+use crate::gui::widgets::{Segment, announce, card, entry, note, segmented, side_by_side, stacked, tinted};
+use chipfit_model::npu::mapping::UnitId;
+use chipfit_model::present::chart::Chart;
+use chipfit_model::present::chart::palette::ColorRole;
+use eframe::egui::{ComboBox, Label, Role, ScrollArea, Ui};
+
+const ROW_HEIGHT: f32 = 22.0;
+const UNPLACED: &str = "The log does not say which layers are on this part; only a model script does. These are the \
+    whole context's:";
+
+/// Draws the tab.
+pub fn show(ui: &mut Ui, scope: &mut Scope) {
+    let [main, side] = side_by_side(ui.available_rect_before_wrap(), [2.3, 1.0]);
+    let [limits, part] = stacked(side, [1.0, 1.0]);
+
+    card(ui, main, Chart::Chips.title(), "", |ui| occupancy(ui, scope));
+    card(ui, limits, Chart::Limits.title(), "", |ui| charts::limits(ui, scope));
+    card(ui, part, "Layers on one part", "", |ui| {
+        unit_picker(ui, scope);
+        contents(ui, scope);
+    });
+}
+
+fn occupancy(ui: &mut Ui, scope: &mut Scope) {
+    let occupancy = &scope.analysis.mapping.occupancy;
+    let gauges = occupancy.unit(UnitId { row: 0, index: 0 }).map_or(&[][..], |unit| &unit.gauges);
+    let focus = scope.state.view.gauge.filter(|&index| index < gauges.len());
+
+    if !gauges.is_empty() {
+        note(ui, &occupancy.note);
+
+        let mut segments = vec![Segment::new(None, "All resources", "")];
+        for (index, gauge) in gauges.iter().enumerate() {
+            segments.push(Segment::new(Some(index), gauge.label, gauge.meaning));
+        }
+
+        if let Some(gauge) = ui.horizontal(|ui| segmented(ui, &focus, segments)).inner {
+            scope.look(ViewChange::Gauge(gauge));
+        }
+    }
+
+    charts::occupancy(ui, scope, focus);
+}
+
+fn unit_picker(ui: &mut Ui, scope: &mut Scope) {
+    let mapping = &scope.analysis.mapping;
+    let chosen = scope.state.selected_unit();
+    let text = chosen.and_then(|id| mapping.unit_name(id)).unwrap_or("Choose a part".into());
+
+    let shown = ComboBox::from_id_salt("unit").width(ui.available_width()).selected_text(text).show_ui(ui, |ui| {
+        for id in mapping.occupancy.unit_ids() {
+            if ui.selectable_label(chosen == Some(id), mapping.unit_name(id).unwrap_or_default()).clicked() {
+                scope.send(Command::Select(Selection::Unit(id)));
+            }
+        }
+    });
+
+    announce(&shown.response, Role::ComboBox, "Part of the device");
+}
+
+fn contents(ui: &mut Ui, scope: &mut Scope) {
+    let mapping = &scope.analysis.mapping;
+    let Some(id) = scope.state.selected_unit() else {
+        note(ui, "Click a cluster, chip or core to see the layers that it holds.");
+        return;
+    };
+
+    let Some(network) = scope.snapshot.network() else {
+        note(ui, "Add the ONNX model to see its layers.");
+        return;
+    };
+
+    let row = &mapping.occupancy.rows[id.row];
+    let unit = &row.units[id.index];
+    if unit.layers.is_none() && !unit.is_total {
+        note(ui, UNPLACED);
+    }
+
+    let layers = unit.layers.clone().or_else(|| Some(mapping.layers_in(row.stage?))).unwrap_or_default();
+
+    ui.spacing_mut().item_spacing.y = 0.0;
+    ScrollArea::vertical().auto_shrink(false).min_scrolled_height(0.0).show_rows(
+        ui,
+        ROW_HEIGHT,
+        layers.len(),
+        |ui, rows| {
+            for &id in &layers[rows] {
+                let name = &network.layer(id).name;
+                let is_selected = scope.state.view.selection == Selection::Layer(id);
+                let response = entry(ui, name, is_selected, |ui| {
+                    ui.add(Label::new(tinted(ui, name, ColorRole::Text).small()).truncate());
+                });
+                scope.link_layer(&response, id);
+            }
+        },
+    );
+}

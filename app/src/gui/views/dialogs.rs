@@ -1,0 +1,278 @@
+//! Dialogs: a typed path, a pasted log, a remembered result, a run's details, and help.
+
+use crate::gui::command::{Command, SettingsEdit, Task};
+use crate::gui::keys;
+use crate::gui::state::State;
+use crate::gui::theme::GAP;
+use crate::gui::view::{Dialog, Purpose, RunForm, ViewChange};
+use crate::gui::widgets::{announce, heading, note, tinted};
+use chipfit_model::base::error::{ErrorKind, Result};
+use chipfit_model::base::ids::VendorId;
+use chipfit_model::npu::catalog::Catalog;
+use chipfit_model::present::chart::palette::ColorRole;
+use chipfit_model::project::link::LinkedRun;
+use chipfit_model::project::settings::{Description, Remembered};
+use eframe::egui::{Button, ComboBox, DragValue, Frame, Grid, Id, Key, Modal, Role, ScrollArea, TextEdit, Ui};
+use std::path::PathBuf;
+use url::Url;
+
+/// What confirming would do, or why it cannot be done yet.
+type Confirmation = Result<Option<Command>>;
+
+/// Draws the open dialog, if there is one.
+pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
+    let Some(mut dialog) = state.view.dialog.clone() else { return };
+
+    let frame = Frame::popup(ui.style()).inner_margin(16);
+    let modal = Modal::new(Id::unique("dialog")).frame(frame).show(ui.ctx(), |ui| {
+        ui.set_width(540.0);
+        ui.spacing_mut().item_spacing.y = GAP;
+
+        let command = body(ui, state, &mut dialog).unwrap_or_else(|cause| {
+            ui.label(tinted(ui, cause.to_string(), ColorRole::Near));
+            None
+        });
+        ui.horizontal(|ui| buttons(ui, &dialog, command, commands)).inner
+    });
+
+    let next = if modal.inner || modal.should_close() { None } else { Some(dialog) };
+    if next != state.view.dialog {
+        commands.push(Command::Look(ViewChange::Dialog(next)));
+    }
+}
+
+/// The dialog that edits a run.
+pub fn run_dialog(state: &State, linked: &LinkedRun) -> Dialog {
+    let run = &linked.run;
+    let options: Vec<String> = run.options.iter().map(|(name, value)| format!("{name}={value}")).collect();
+
+    Dialog::Run(RunForm {
+        key: linked.key.clone(),
+        size: run.size().map(String::from).unwrap_or_default(),
+        options: options.join(" "),
+        version: run.version.clone().unwrap_or_default(),
+        note: state.project.settings.run_notes.get(&linked.key).cloned().unwrap_or_default(),
+        device: run.device().cloned(),
+        chips: run.chips(),
+    })
+}
+
+fn body(ui: &mut Ui, state: &State, dialog: &mut Dialog) -> Confirmation {
+    match dialog {
+        Dialog::Path(purpose, text) => Ok(path(ui, *purpose, text)),
+        Dialog::Paste(text) => Ok(paste(ui, text)),
+        Dialog::Result(text) => result(ui, state, text),
+        Dialog::Run(form) => run(ui, state, form),
+        Dialog::Shortcuts => {
+            help(ui, state);
+            Ok(None)
+        }
+    }
+}
+
+/// Returns whether the dialog has ended.
+fn buttons(ui: &mut Ui, dialog: &Dialog, command: Option<Command>, commands: &mut Vec<Command>) -> bool {
+    let verb = match dialog {
+        Dialog::Path(Purpose::Write(..), _) => "Write",
+        Dialog::Path(..) => "Open",
+        Dialog::Paste(_) => "Read it",
+        Dialog::Result(_) => "Add",
+        Dialog::Run(_) => "Apply",
+        Dialog::Shortcuts => return ui.button("Done").clicked(),
+    };
+
+    let is_clicked = ui.add_enabled(command.is_some(), Button::new(verb).selected(true)).clicked();
+    if ui.button("Cancel").clicked() {
+        return true;
+    }
+
+    if let Dialog::Run(form) = dialog
+        && let Some(index) = form.key.entered()
+        && ui.button("Remove this result").clicked()
+    {
+        commands.push(Command::Edit(SettingsEdit::Forget(index)));
+        return true;
+    }
+
+    let is_entered = !matches!(dialog, Dialog::Paste(_)) && ui.input(|input| input.key_pressed(Key::Enter));
+    if (is_clicked || is_entered)
+        && let Some(command) = command
+    {
+        commands.push(command);
+        return true;
+    }
+    false
+}
+
+/// The first field of a dialog takes the focus.
+fn field(ui: &mut Ui, label: &str, edit: TextEdit) {
+    let response = ui.add(edit.desired_width(f32::INFINITY));
+    announce(&response, Role::TextInput, label);
+
+    if ui.memory(|memory| memory.focused().is_none()) && !response.lost_focus() {
+        response.request_focus();
+    }
+}
+
+/// A path as people paste it: in quotes, as a file address, or starting from the home folder.
+fn typed_path(text: &str) -> PathBuf {
+    let text = text.trim().trim_matches(['"', '\'']);
+    if text.starts_with("file://")
+        && let Ok(address) = Url::parse(text)
+        && let Ok(path) = address.to_file_path()
+    {
+        return path;
+    }
+
+    let in_home = text.strip_prefix("~/").or(text.strip_prefix("~\\"));
+    match in_home.zip(std::env::home_dir()) {
+        Some((rest, home)) => home.join(rest),
+        None => text.into(),
+    }
+}
+
+fn path(ui: &mut Ui, purpose: Purpose, text: &mut String) -> Option<Command> {
+    let is_write = matches!(purpose, Purpose::Write(..));
+    ui.heading(if is_write { "Write to a file" } else { "Open a file or a folder" });
+    field(ui, "Path", TextEdit::singleline(text).hint_text("Path"));
+    if is_write {
+        note(ui, "A file of this name is replaced.");
+    }
+
+    if text.trim().is_empty() {
+        return None;
+    }
+    Task::for_paths(purpose, vec![typed_path(text)]).map(Command::Queue)
+}
+
+fn paste(ui: &mut Ui, text: &mut String) -> Option<Command> {
+    ui.heading("Paste a compile log");
+    note(ui, "A whole log, or an excerpt from a terminal or a forum. Pasting straight onto the window works too.");
+    ScrollArea::vertical().min_scrolled_height(260.0).max_height(260.0).show(ui, |ui| {
+        field(ui, "Log text", TextEdit::multiline(text).code_editor().lock_focus(false).desired_rows(12));
+    });
+
+    if text.trim().is_empty() {
+        return None;
+    }
+    Some(Command::Queue(Task::Paste(text.clone())))
+}
+
+fn result(ui: &mut Ui, state: &State, text: &mut String) -> Confirmation {
+    ui.heading("Enter a result");
+    note(
+        ui,
+        "A compile that you remember, on the device in view. Passes and failures bracket the limit, and outrank the \
+         estimate.",
+    );
+    field(ui, "Result", TextEdit::singleline(text).hint_text("1504x1088 compiled, or 4064x3040 failed level=0"));
+    if text.trim().is_empty() {
+        return Ok(None);
+    }
+
+    let mut remembered: Remembered = text.parse()?;
+    let given = &mut remembered.description;
+    if let Some(analysis) = state.analysis() {
+        given.device = given.device.take().or(analysis.device_id().cloned());
+        given.chips = given.chips.or(Some(analysis.chips));
+    }
+
+    if given.device.is_none() {
+        return Err(ErrorKind::Request.error("Choose a device first."));
+    }
+    Ok(Some(Command::Edit(SettingsEdit::Remember(remembered))))
+}
+
+fn run(ui: &mut Ui, state: &State, form: &mut RunForm) -> Confirmation {
+    ui.heading("About this run");
+    let mut runs = state.snapshot.iter().flat_map(|snapshot| &snapshot.workspace.runs);
+    let Some(linked) = runs.find(|linked| linked.key == form.key) else {
+        return Err(ErrorKind::Request.error("This run is no longer loaded."));
+    };
+
+    Grid::new("run").num_columns(2).show(ui, |ui| {
+        let mut row = |label: &str, text: &mut String, hint: &str| {
+            ui.weak(label);
+            field(ui, label, TextEdit::singleline(text).hint_text(hint));
+            ui.end_row();
+        };
+
+        row("Size", &mut form.size, "1280x720");
+        row("Options", &mut form.options, "level=max input_format=nv12");
+        row("Compiler version", &mut form.version, "");
+        row("Your note", &mut form.note, "");
+
+        let label = ui.weak("Device").id;
+        ui.horizontal(|ui| run_device(ui, &state.project.catalog, &linked.run.vendor, form, label));
+    });
+
+    let edit = SettingsEdit::DescribeRun {
+        key: form.key.clone(),
+        description: description_of(form)?,
+        note: form.note.trim().into(),
+    };
+    Ok(Some(Command::Edit(edit)))
+}
+
+fn run_device(ui: &mut Ui, catalog: &Catalog, vendor: &VendorId, form: &mut RunForm, label: Id) {
+    let chosen = form.device.as_ref().and_then(|id| catalog.device(id).ok());
+    let text = chosen.map_or("Not stated", |device| &device.name);
+
+    let shown = ComboBox::from_id_salt("run device").selected_text(text).show_ui(ui, |ui| {
+        for device in catalog.devices().iter().filter(|device| device.vendor == *vendor) {
+            ui.selectable_value(&mut form.device, Some(device.id.clone()), &device.name);
+        }
+    });
+
+    shown.response.labelled_by(label);
+
+    if let Some(device) = chosen
+        && device.chips.most > 1
+    {
+        let chips = form.chips.get_or_insert(device.chips.default);
+        ui.add(DragValue::new(chips).range(1..=device.chips.most).suffix(" chips")).labelled_by(label);
+    }
+}
+
+fn description_of(form: &RunForm) -> Result<Description> {
+    let mut description = Description { device: form.device.clone(), chips: form.chips, ..Description::default() };
+    if !form.size.trim().is_empty() {
+        description.size = Some(form.size.trim().parse()?);
+    }
+
+    if !form.version.is_empty() {
+        description.version = Some(form.version.clone());
+    }
+
+    for word in form.options.split([' ', ',']).filter(|word| !word.is_empty()) {
+        let Some((name, value)) = word.split_once('=') else {
+            return Err(ErrorKind::Request.error(format!("Write '{word}' as name=value.")));
+        };
+        description.options.insert(name.into(), value.into());
+    }
+    Ok(description)
+}
+
+fn help(ui: &mut Ui, state: &State) {
+    ui.heading(format!("chipfit {}", env!("CARGO_PKG_VERSION")));
+    let height = ui.ctx().content_rect().height() - 180.0;
+
+    ScrollArea::vertical().min_scrolled_height(height).max_height(height).show(ui, |ui| {
+        heading(ui, "Shortcuts");
+        Grid::new("shortcuts").spacing([20.0, 2.0]).min_row_height(16.0).show(ui, |ui| {
+            for (index, shortcut) in keys::all().enumerate() {
+                ui.label(shortcut.label);
+                ui.weak(ui.ctx().format_shortcut(&shortcut.keys));
+                if index % 2 == 1 {
+                    ui.end_row();
+                }
+            }
+        });
+
+        heading(ui, "Terms");
+        for kind in state.project.catalog.vendors().flat_map(|vendor| vendor.resource_kinds()) {
+            ui.label(kind.label);
+            note(ui, kind.meaning);
+        }
+    });
+}

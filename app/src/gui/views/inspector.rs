@@ -1,0 +1,205 @@
+//! Everything about the selected layer.
+
+use super::scope::Scope;
+use super::tooltips::layer_figures;
+use crate::gui::command::{Command, SettingsEdit};
+use crate::gui::theme::GAP;
+use crate::gui::view::{Selection, ViewChange};
+use crate::gui::widgets::{announce, entry, from_right, heading, note, selectable, strong, tinted};
+use chipfit_model::analysis::Analysis;
+use chipfit_model::analysis::inspect::Inspection;
+use chipfit_model::base::ids::LayerId;
+use chipfit_model::layers::LayerGraph;
+use chipfit_model::layers::cut::Cut;
+use chipfit_model::layers::sized::{EdgeSize, Growth, SizedLayers};
+use chipfit_model::log::run::Quote;
+use chipfit_model::present::chart::palette::ColorRole;
+use chipfit_model::present::wording::labels::{basis_words, whole_map_working};
+use eframe::egui::{Label, RichText, Role, ScrollArea, TextEdit, Ui};
+
+const MOST_LISTED: usize = 8;
+
+/// Draws the panel.
+pub fn show(ui: &mut Ui, scope: &mut Scope, id: LayerId) {
+    let Some(sized) = &scope.analysis.sized else { return };
+    let inspection = scope.state.inspection.as_ref().filter(|inspection| inspection.layer == id);
+
+    ui.add_space(GAP / 2.0);
+    ui.horizontal(|ui| {
+        ui.weak(format!("Layer {} of {}", id.0, sized.layers.len()));
+        from_right(ui, |ui| {
+            if ui.button("Close").clicked() {
+                scope.send(Command::Select(Selection::Nothing));
+            }
+        });
+    });
+
+    ScrollArea::vertical().id_salt(id).auto_shrink(false).show(ui, |ui| {
+        identity(ui, scope.analysis, sized, id);
+        ui.add_space(GAP / 2.0);
+        layer_figures(ui, scope.snapshot, id);
+
+        let Some(inspection) = inspection else { return };
+        workings(ui, scope.analysis, inspection);
+        log_lines(ui, scope, &inspection.lines);
+        connections(ui, scope, sized, inspection);
+        what_if(ui, scope, sized, id);
+        own_note(ui, scope, &sized.network.layer(id).name);
+        ui.add_space(GAP);
+    });
+}
+
+/// The buttons that start or end the model at a layer.
+pub fn cut_buttons(ui: &mut Ui, scope: &mut Scope, id: LayerId) {
+    let Some(network) = scope.snapshot.network() else { return };
+    let Some(first) = network.node_names(id).next() else { return };
+    let last = network.node_names(id).last().unwrap_or(first);
+
+    if ui.button("End here").on_hover_text("Make this an end node, and leave what follows to the host.").clicked() {
+        // End nodes on other branches stay; those before or after this layer give way to it.
+        let is_apart = |end: LayerId| !network.feeds(id, end) && !network.feeds(end, id);
+        let mut cut = network.cut.clone();
+        cut.end.retain(|name| network.find(name).is_some_and(is_apart));
+        cut.end.push(last.into());
+        scope.ask(|question| question.cut = Some(cut));
+    }
+
+    if ui.button("Start here").on_hover_text("Leave what comes before to the host.").clicked() {
+        scope.ask(|question| question.cut = Some(Cut { start: vec![first.into()], ..network.cut.clone() }));
+    }
+
+    if scope.state.question().cut.is_some() && ui.button("Reset the cut").clicked() {
+        scope.ask(|question| question.cut = None);
+    }
+}
+
+fn identity(ui: &mut Ui, analysis: &Analysis, sized: &SizedLayers, id: LayerId) {
+    selectable(ui, strong(ui, &sized.network.layer(id).name, ColorRole::Text));
+    if let Some(known) = &analysis.compiler_names[id.0] {
+        selectable(ui, format!("The compiler calls it {}", known.name));
+        note(ui, format!("That name is {}.", basis_words(known.basis)));
+    }
+
+    let stage = analysis.mapping.stage_of(id).map(|stage| format!(" · {}", stage.name));
+    ui.add(Label::new(sized.network.operators_text(id) + &stage.unwrap_or_default()).wrap());
+
+    let growth = match sized.growth(id) {
+        Some(Growth::Fixed) => ", the same at every size".into(),
+        Some(growth) => format!(", grows {growth}"),
+        None => String::new(),
+    };
+    selectable(ui, sized.shape_text(id) + &growth);
+}
+
+fn workings(ui: &mut Ui, analysis: &Analysis, inspection: &Inspection) {
+    let whole_map = whole_map_working(analysis, inspection.layer);
+    for working in whole_map.iter().chain(&inspection.workings) {
+        heading(ui, working.title);
+        selectable(ui, RichText::new(&working.text).small());
+    }
+}
+
+fn log_lines(ui: &mut Ui, scope: &mut Scope, lines: &[Quote]) {
+    if !lines.is_empty() {
+        heading(ui, "In the log");
+    }
+
+    for (index, quote) in lines.iter().enumerate() {
+        let text = format!("{}: {}", quote.place.line, quote.text);
+        ui.push_id(("line", index), |ui| {
+            let response = entry(ui, &text, false, |ui| {
+                ui.add(Label::new(RichText::new(&text).small()).truncate());
+            });
+
+            if response.clicked() {
+                scope.look(ViewChange::ShowLine(quote.place));
+            }
+        });
+    }
+}
+
+/// Another layer, and a word on how it is connected.
+struct Neighbour {
+    layer: LayerId,
+    remark: Option<String>,
+}
+
+fn connections(ui: &mut Ui, scope: &mut Scope, sized: &SizedLayers, inspection: &Inspection) {
+    let network = &sized.network;
+    let reads = sized.edges_into(inspection.layer).map(|(edge, size)| {
+        let shape = network.model.shape_text(edge.tensor, &sized.shapes);
+        Neighbour { layer: edge.from, remark: Some(shape + &size.map(buffered_rows).unwrap_or_default()) }
+    });
+
+    neighbours(ui, scope, network, "Reads", reads.collect());
+
+    let read_by = network.layer(inspection.layer).consumers.iter().map(|&layer| Neighbour { layer, remark: None });
+    neighbours(ui, scope, network, "Read by", read_by.collect());
+
+    let live = inspection.live.iter().map(|map| Neighbour { layer: map.producer, remark: Some(map.bytes.to_string()) });
+    neighbours(ui, scope, network, "Live at this step", live.collect());
+}
+
+fn buffered_rows(size: EdgeSize) -> String {
+    let lag = size.rows - size.window_rows;
+    if lag == 0.0 {
+        format!(", ≈{} rows buffered", size.rows)
+    } else {
+        format!(", ≈{} rows buffered, {lag} of them skip lag", size.rows)
+    }
+}
+
+fn neighbours(ui: &mut Ui, scope: &mut Scope, network: &LayerGraph, title: &str, list: Vec<Neighbour>) {
+    if list.is_empty() {
+        return;
+    }
+
+    heading(ui, title);
+
+    let unlisted = list.len().saturating_sub(MOST_LISTED);
+    for (index, neighbour) in list.into_iter().take(MOST_LISTED).enumerate() {
+        let name = &network.layer(neighbour.layer).name;
+        ui.push_id((title, index), |ui| {
+            let response = entry(ui, &format!("Go to {name}"), false, |ui| {
+                ui.add(Label::new(tinted(ui, name, ColorRole::Accent).small()).truncate());
+                if let Some(remark) = neighbour.remark {
+                    note(ui, remark);
+                }
+            });
+            scope.link_layer(&response, neighbour.layer);
+        });
+    }
+
+    if unlisted > 0 {
+        note(ui, format!("and {unlisted} more"));
+    }
+}
+
+fn what_if(ui: &mut Ui, scope: &mut Scope, sized: &SizedLayers, id: LayerId) {
+    heading(ui, "What if");
+    ui.horizontal_wrapped(|ui| cut_buttons(ui, scope, id));
+
+    let name = &sized.network.layer(id).name;
+    let mut is_wide = sized.precision.wide_layers.contains(name);
+    if ui.checkbox(&mut is_wide, "Run this layer at 16 bits").changed() {
+        let mut precision = sized.precision.clone();
+        if is_wide {
+            precision.wide_layers.insert(name.clone());
+        } else {
+            precision.wide_layers.remove(name);
+        }
+        scope.ask_precision(precision);
+    }
+}
+
+fn own_note(ui: &mut Ui, scope: &mut Scope, layer: &str) {
+    heading(ui, "Your note");
+    let mut text = scope.state.project.settings.layer_notes.get(layer).cloned().unwrap_or_default();
+    let edit = TextEdit::multiline(&mut text).desired_rows(2).desired_width(f32::INFINITY);
+    let field = ui.add(edit.hint_text("Kept in the project and the reports"));
+    announce(&field, Role::TextInput, "Note on this layer");
+
+    if field.changed() {
+        scope.send(Command::Edit(SettingsEdit::NoteLayer { layer: layer.into(), note: text }));
+    }
+}

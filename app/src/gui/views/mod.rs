@@ -1,0 +1,144 @@
+//! The window, a file for each view. Views read the state and send commands.
+
+mod charts;
+mod chips;
+mod controls;
+mod devices;
+mod dialogs;
+mod inspector;
+mod layer_table;
+mod layers;
+mod log;
+mod menus;
+mod options;
+mod overview;
+mod partitions;
+mod resolution;
+mod scope;
+mod sidebar;
+mod start;
+mod tooltips;
+mod verdict;
+
+use super::command::Command;
+use super::state::State;
+use super::theme::{GAP, colour};
+use super::view::{Tab, ViewChange};
+use super::widgets::{Segment, from_right, remark, segmented, selectable, tinted};
+use chipfit_model::present::chart::palette::ColorRole;
+use eframe::egui::{Align, CentralPanel, Frame, Layout, Margin, Panel, Ui};
+use scope::Scope;
+use strum::IntoEnumIterator;
+
+/// Below this width the inspector takes the side bar's place while a layer is selected.
+const ROOMY: f32 = 1400.0;
+/// The banner shows at most this many characters.
+const LONGEST_BANNER: usize = 1200;
+
+/// Draws a frame, and returns what the user did in it.
+pub fn window(ui: &mut Ui, state: &State) -> Vec<Command> {
+    let mut commands = Vec::new();
+    let mut hovered = None;
+
+    let menu_bar = Panel::top("menus").frame(bar(ui, 3)).show_separator_line(state.snapshot.is_none());
+    menu_bar.show(ui, |ui| menus::show(ui, state, &mut commands));
+    banner(ui, state, &mut commands);
+
+    if let Some(snapshot) = &state.snapshot {
+        let mut scope = Scope::new(state, snapshot, &mut commands);
+        panels(ui, &mut scope);
+        page(ui, &mut scope);
+        hovered = scope.hovered;
+    } else {
+        let frame = Frame::new().fill(colour(ui, ColorRole::Page));
+        CentralPanel::default().frame(frame).show(ui, |ui| start::show(ui, state, &mut commands));
+    }
+
+    dialogs::show(ui, state, &mut commands);
+
+    // First, so that a request made in this very frame is not cleared with those that it has met.
+    if hovered != state.view.hovered || state.view.wants_scroll || state.view.wants_search_focus {
+        commands.insert(0, Command::Look(ViewChange::FrameDrawn { hovered }));
+    }
+    commands
+}
+
+fn bar(ui: &Ui, vertical: i8) -> Frame {
+    Frame::new().fill(colour(ui, ColorRole::Card)).inner_margin(Margin::symmetric(GAP as i8, vertical))
+}
+
+fn banner(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
+    let Some(banner) = &state.banner else { return };
+    let role = if banner.is_error { ColorRole::Over } else { ColorRole::Within };
+    let symbol = if banner.is_error { "✗" } else { "✓" };
+
+    let frame = bar(ui, 6).fill(colour(ui, ColorRole::Card).lerp_to_gamma(colour(ui, role), 0.14));
+    Panel::bottom("message").frame(frame).show(ui, |ui| {
+        ui.with_layout(Layout::right_to_left(Align::Min), |ui| {
+            if ui.button("Dismiss").clicked() {
+                commands.push(Command::Dismiss);
+            }
+
+            ui.with_layout(Layout::left_to_right(Align::Min), |ui| {
+                ui.label(tinted(ui, symbol, role));
+                selectable(ui, banner.text.chars().take(LONGEST_BANNER).collect::<String>());
+            });
+        });
+    });
+}
+
+/// What stays around every tab.
+fn panels(ui: &mut Ui, scope: &mut Scope) {
+    let size = ui.available_size();
+    Panel::top("controls").frame(bar(ui, 4)).show(ui, |ui| controls::show(ui, scope));
+    verdict::show(ui, scope);
+
+    let side_frame = bar(ui, 0);
+    let side = |panel: Panel| panel.frame(side_frame).resizable(false).exact_size((size.x * 0.2).clamp(220.0, 330.0));
+    let is_roomy = size.x >= ROOMY;
+    let inspected = scope.state.view.selection.layer().filter(|id| id.0 < scope.analysis.mapping.layers.len());
+
+    if inspected.is_none() || is_roomy {
+        side(Panel::left("sidebar")).show(ui, |ui| sidebar::show(ui, scope));
+    }
+
+    if let Some(layer) = inspected {
+        // In the side bar's place, the charts do not move under the pointer that selected the layer.
+        let panel = if is_roomy { Panel::right("inspector") } else { Panel::left("inspector") };
+        side(panel).show(ui, |ui| inspector::show(ui, scope, layer));
+    }
+
+    if scope.snapshot.can_sweep() && (size.y > 600.0 || scope.state.view.tab == Tab::Overview) {
+        let height = (size.y * 0.17).clamp(92.0, 170.0);
+        Panel::bottom("strip")
+            .frame(bar(ui, 4))
+            .resizable(false)
+            .exact_size(height)
+            .show(ui, |ui| charts::strip(ui, scope));
+    }
+}
+
+fn page(ui: &mut Ui, scope: &mut Scope) {
+    let tab = scope.state.view.tab;
+    let frame =
+        Frame::new().fill(colour(ui, ColorRole::Page)).inner_margin(Margin { top: 4, ..Margin::same(GAP as i8) });
+
+    CentralPanel::default().frame(frame).show(ui, |ui| {
+        ui.horizontal(|ui| {
+            let tabs = Tab::iter().map(|tab| Segment::new(tab, tab.to_string(), ""));
+            if let Some(tab) = segmented(ui, &tab, tabs) {
+                scope.look(ViewChange::Tab(tab));
+            }
+            from_right(ui, |ui| remark(ui, "Hatched, dashed or ≈ is estimated. Solid is logged or computed."));
+        });
+
+        match tab {
+            Tab::Overview => overview::show(ui, scope),
+            Tab::Layers => layers::show(ui, scope),
+            Tab::Partitions => partitions::show(ui, scope),
+            Tab::Chips => chips::show(ui, scope),
+            Tab::Resolution => resolution::show(ui, scope),
+            Tab::Log => log::show(ui, scope),
+        }
+    });
+}

@@ -1,0 +1,68 @@
+//! The Resolution tab: the map of sizes, curves against the size, and all devices side by side.
+
+use super::scope::Scope;
+use super::{charts, devices};
+use crate::gui::command::Command;
+use crate::gui::view::ViewChange;
+use crate::gui::widgets::plot::show_plot;
+use crate::gui::widgets::{Segment, card, segmented, side_by_side, stacked};
+use chipfit_model::analysis::sweep::SizeMap;
+use chipfit_model::present::chart::Chart;
+use chipfit_model::present::chart::plot::Plot;
+use chipfit_model::present::chart::scene::Scene;
+use chipfit_model::present::chart::size_map::{MapColour, map_chart};
+use eframe::egui::{Rect, Ui};
+
+/// Draws the tab.
+pub fn show(ui: &mut Ui, scope: &mut Scope) {
+    let all = ui.available_rect_before_wrap();
+    let shows_devices = scope.state.view.shows_devices && scope.analysis.sized.is_some();
+    if shows_devices || !scope.snapshot.can_sweep() {
+        return card(ui, all, "", "", |ui| map_or_devices(ui, scope, shows_devices));
+    }
+
+    let [left, right] = side_by_side(all, [1.4, 1.0]);
+    let [upper, lower] = stacked(right, [1.0, 1.15]);
+    card(ui, left, "", "", |ui| map_or_devices(ui, scope, false));
+    curves_card(ui, scope, upper, Chart::Speed, &Plot::speed(&scope.state.strip));
+    curves_card(ui, scope, lower, Chart::Resources, &Plot::resources(&scope.state.strip));
+}
+
+fn map_or_devices(ui: &mut Ui, scope: &mut Scope, shows_devices: bool) {
+    let state = scope.state;
+    let current = if shows_devices { ViewChange::AllDevices } else { ViewChange::Map(state.view.map_colour) };
+    let headroom = "How full the nearest limit is at each size. Click a size to go there.";
+    let segments = [
+        Segment::new(ViewChange::Map(MapColour::Headroom), "Map by headroom", headroom),
+        Segment::new(ViewChange::Map(MapColour::Fps), "Map by FPS", "The estimated speed at each size."),
+        Segment::new(ViewChange::AllDevices, "All devices", "This size on every device."),
+    ];
+
+    if let Some(change) = ui.horizontal(|ui| segmented(ui, &current, segments)).inner {
+        scope.look(change);
+    }
+
+    if shows_devices {
+        return devices::table(ui, scope);
+    }
+
+    charts::show(ui, scope, ui.available_size(), Chart::Map, |scope, width, height| {
+        let draw = |map: &SizeMap| map_chart(map, scope.analysis, state.view.map_colour, width, height);
+        match &state.map {
+            Some(map) => draw(map),
+            None if scope.snapshot.can_sweep() => Scene::empty(width, height, "Working it out…"),
+            None => draw(&SizeMap::default()),
+        }
+    });
+}
+
+fn curves_card(ui: &mut Ui, scope: &mut Scope, rect: Rect, chart: Chart, curves: &Plot) {
+    card(ui, rect, chart.title(), "", |ui| {
+        let cursor = scope.analysis.size.map(|size| size.width.into());
+        if let Some(width) = show_plot(ui, chart.title(), curves, cursor)
+            && let Some(size) = scope.state.strip.size_nearest(width)
+        {
+            scope.send(Command::Slide(size));
+        }
+    });
+}

@@ -1,0 +1,82 @@
+//! What a view is given.
+
+use crate::gui::command::Command;
+use crate::gui::snapshot::Snapshot;
+use crate::gui::state::State;
+use crate::gui::view::{Selection, ViewChange};
+use chipfit_model::analysis::Analysis;
+use chipfit_model::base::ids::LayerId;
+use chipfit_model::layers::sized::Precision;
+use chipfit_model::project::settings::Question;
+use eframe::egui::Response;
+
+/// The state to read, and the way to send commands.
+pub struct Scope<'a> {
+    pub state: &'a State,
+    pub snapshot: &'a Snapshot,
+    pub analysis: &'a Analysis,
+    pub selected_layers: Vec<LayerId>,
+    pub commands: &'a mut Vec<Command>,
+    /// The layer that the pointer has been found on in this frame.
+    pub hovered: Option<LayerId>,
+}
+
+impl<'a> Scope<'a> {
+    /// The scope of one frame.
+    pub fn new(state: &'a State, snapshot: &'a Snapshot, commands: &'a mut Vec<Command>) -> Self {
+        Scope {
+            state,
+            snapshot,
+            analysis: &snapshot.analysis,
+            selected_layers: state.selected_layers(),
+            commands,
+            hovered: None,
+        }
+    }
+
+    /// Sends a command.
+    pub fn send(&mut self, command: Command) {
+        self.commands.push(command);
+    }
+
+    /// Changes the view.
+    pub fn look(&mut self, change: ViewChange) {
+        self.send(Command::Look(change));
+    }
+
+    /// Asks the question in view with a change.
+    pub fn ask(&mut self, change: impl FnOnce(&mut Question)) {
+        let mut question = self.state.question().clone();
+        change(&mut question);
+        self.send(Command::Ask(question));
+    }
+
+    /// Asks about a precision. The default one is no what-if.
+    pub fn ask_precision(&mut self, precision: Precision) {
+        self.ask(|question| {
+            question.precision = Some(precision).filter(|precision| *precision != Precision::default());
+        });
+    }
+
+    /// A click selects the layer, and hovering marks it in every view.
+    pub fn link_layer(&mut self, response: &Response, layer: LayerId) {
+        if response.hovered() {
+            self.hovered.get_or_insert(layer);
+        }
+
+        if response.clicked() {
+            self.send(Command::Select(Selection::Layer(layer)));
+        }
+    }
+
+    /// Makes all changes during a drag of this widget one step for undo.
+    pub fn track_drag(&mut self, response: &Response) {
+        let is_down = response.is_pointer_button_down_on();
+        let was_down =
+            response.ctx.data_mut(|data| std::mem::replace(data.get_temp_mut_or_default::<bool>(response.id), is_down));
+
+        if is_down != was_down {
+            self.send(if is_down { Command::BeginDrag } else { Command::EndDrag });
+        }
+    }
+}

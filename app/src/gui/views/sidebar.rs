@@ -1,0 +1,182 @@
+//! Runs, findings, what to try, and notices.
+
+use super::dialogs::run_dialog;
+use super::scope::Scope;
+use crate::gui::command::Command;
+use crate::gui::snapshot::Snapshot;
+use crate::gui::theme::GAP;
+use crate::gui::view::{Dialog, ViewChange};
+use crate::gui::widgets::{entry, from_left, from_right, heading, note, strong, tinted};
+use chipfit_model::analysis::advice::Advice;
+use chipfit_model::analysis::notice::Notice;
+use chipfit_model::analysis::status::Status;
+use chipfit_model::analysis::verdict::RunSummary;
+use chipfit_model::log::run::Finding;
+use chipfit_model::present::chart::palette::ColorRole;
+use chipfit_model::present::wording::advice::{advice_text, trial_text};
+use chipfit_model::present::wording::labels::{
+    finding_title, finding_whereabouts, options_text, point_label, run_label, status_symbol, status_words,
+};
+use chipfit_model::present::wording::notices::notice_text;
+use chipfit_model::project::link::LinkedRun;
+use chipfit_model::project::settings::Question;
+use eframe::egui::{Button, Label, RichText, ScrollArea, Ui};
+
+/// More runs than this get a scroll area of their own, so that the findings stay in sight.
+const RUNS_IN_SIGHT: f32 = 4.5;
+const RUN_HEIGHT: f32 = 42.0;
+
+/// Draws the side bar.
+pub fn show(ui: &mut Ui, scope: &mut Scope) {
+    let analysis = scope.analysis;
+    let (mismatches, assumptions): (Vec<&Notice>, Vec<&Notice>) =
+        analysis.notices.iter().partition(|notice| notice.is_mismatch());
+    let findings = scope.snapshot.run().map_or(&[][..], |linked| &linked.run.findings);
+    let advice = &scope.state.outlook.advice;
+
+    ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        for notice in mismatches {
+            ui.add_space(6.0);
+            ui.add(Label::new(tinted(ui, format!("▲ {}", notice_text(analysis, notice)), ColorRole::Near)).wrap());
+        }
+
+        baseline(ui, scope.snapshot);
+        runs(ui, scope);
+
+        section(ui, "Findings", findings, |ui, finding| finding_entry(ui, scope, finding));
+        section(ui, "What to try", advice, |ui, advice| advice_entry(ui, scope, advice));
+        section(ui, "Assumed or unknown", &assumptions, |ui, notice| {
+            note(ui, notice_text(analysis, notice));
+        });
+        ui.add_space(GAP);
+    });
+}
+
+/// A heading and its items, unless there are none.
+fn section<T>(ui: &mut Ui, title: &str, items: &[T], mut draw: impl FnMut(&mut Ui, &T)) {
+    if !items.is_empty() {
+        heading(ui, title);
+    }
+
+    for (index, item) in items.iter().enumerate() {
+        ui.push_id((title, index), |ui| draw(ui, item));
+    }
+}
+
+fn baseline(ui: &mut Ui, snapshot: &Snapshot) {
+    let Some(pinned) = snapshot.pinned() else { return };
+    let second_model = snapshot.workspace.project.baseline_file.as_ref();
+    let name = second_model.map(|model| format!("{}, ", model.file.name)).unwrap_or_default();
+
+    heading(ui, "Baseline");
+    note(ui, format!("{name}{}: {}. Shown as outlines.", point_label(pinned), status_words(pinned.verdict.status)));
+}
+
+fn runs(ui: &mut Ui, scope: &mut Scope) {
+    heading(ui, "Runs");
+    let listed: Vec<&LinkedRun> = scope.snapshot.workspace.listed_runs().collect();
+
+    ScrollArea::vertical().id_salt("runs").max_height(RUNS_IN_SIGHT * RUN_HEIGHT).show(ui, |ui| {
+        for (index, linked) in listed.iter().enumerate().rev() {
+            let number = if listed.len() > 1 { format!("{}. ", index + 1) } else { String::new() };
+            ui.push_id(index, |ui| run_entry(ui, scope, linked, &number));
+        }
+    });
+
+    if ui.link(RichText::new("Enter a result that you remember").small()).clicked() {
+        scope.send(Command::dialog(Dialog::Result(String::new())));
+    }
+}
+
+fn run_entry(ui: &mut Ui, scope: &mut Scope, linked: &LinkedRun, number: &str) {
+    let workspace = &scope.snapshot.workspace;
+    let status = Status::of(linked.run.outcome);
+    let label = run_label(&RunSummary::of(&linked.run, &workspace.project.catalog));
+    let is_anchor = scope.analysis.anchor.is_some_and(|id| workspace.linked(id).key == linked.key);
+    let its_point = Question { run: Some(linked.key.clone()), ..Question::default() };
+
+    let response = entry(ui, &format!("Run {label}"), is_anchor, |ui| {
+        ui.horizontal(|ui| {
+            ui.label(strong(ui, status_symbol(status), ColorRole::of_status(status)));
+            ui.add(Label::new(format!("{number}{label}")).wrap());
+        });
+
+        ui.horizontal(|ui| from_right(ui, |ui| run_details(ui, scope, linked, &its_point)));
+
+        if let Some(text) = scope.state.project.settings.run_notes.get(&linked.key) {
+            note(ui, text);
+        }
+    });
+
+    if response.clicked() {
+        let is_picked = scope.state.question().run == its_point.run;
+        scope.send(Command::Ask(if is_picked { Question::default() } else { its_point }));
+    }
+}
+
+fn run_details(ui: &mut Ui, scope: &mut Scope, linked: &LinkedRun, its_point: &Question) {
+    let mut link = |text: &str, hint: &str| ui.link(RichText::new(text).small()).on_hover_text(hint).clicked();
+    if link("Pin", "Compare with this run.") {
+        scope.send(Command::Pin(its_point.clone()));
+    }
+
+    if link("Edit", "Fill in what the log omits, or write a note.") {
+        scope.send(Command::dialog(run_dialog(scope.state, linked)));
+    }
+
+    let run = &linked.run;
+    let result = if run.has_result() { status_words(Status::of(run.outcome)) } else { run.forms[0].label };
+    let origin = if run.is_entered() { ", entered by hand" } else { "" };
+    let facts = format!("{result}, {}{origin}", options_text(&run.options));
+    from_left(ui, |ui| {
+        ui.add(Label::new(RichText::new(facts).small().weak()).truncate());
+    });
+}
+
+fn finding_entry(ui: &mut Ui, scope: &mut Scope, finding: &Finding) {
+    let title = finding_title(finding);
+    let whereabouts = finding_whereabouts(finding);
+
+    let response = entry(ui, &format!("Finding: {title}"), false, |ui| {
+        if finding.is_fatal {
+            ui.add(Label::new(strong(ui, title, ColorRole::Text)).wrap());
+            ui.label(tinted(ui, format!("✗ Fatal, {whereabouts}"), ColorRole::Over).small());
+        } else {
+            ui.add(Label::new(title).wrap());
+            ui.label(tinted(ui, format!("Survived, {whereabouts}"), ColorRole::Muted).small());
+        }
+    });
+
+    let meaning = finding.message.map_or(&finding.text, |message| &message.meaning);
+    if response.on_hover_text(meaning).clicked() {
+        scope.look(ViewChange::ShowLine(finding.places[0]));
+    }
+}
+
+fn advice_entry(ui: &mut Ui, scope: &mut Scope, advice: &Advice) {
+    let text = advice_text(&advice.action);
+    let role = if advice.trial.is_some() { ColorRole::Accent } else { ColorRole::Text };
+
+    let response = entry(ui, &format!("Try: {}", text.title), false, |ui| {
+        ui.add(Label::new(strong(ui, &text.title, role)).wrap());
+        if let Some(trial) = &advice.trial {
+            let result = format!("{} {}", status_symbol(trial.status), trial_text(trial));
+            ui.label(tinted(ui, result, ColorRole::of_status(trial.status)).small());
+        }
+
+        note(ui, &text.detail);
+
+        if let Some(line) = &advice.paste {
+            let button = Button::new(RichText::new(line).monospace()).small().wrap();
+            if ui.add(button).on_hover_text("Click to copy this line.").clicked() {
+                ui.ctx().copy_text(line.clone());
+            }
+        }
+    });
+
+    if response.clicked()
+        && let Some(trial) = &advice.trial
+    {
+        scope.send(Command::Ask(trial.question.clone()));
+    }
+}

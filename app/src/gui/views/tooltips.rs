@@ -1,0 +1,129 @@
+//! What a chart says about the thing under the pointer.
+
+use super::scope::Scope;
+use crate::gui::snapshot::Snapshot;
+use crate::gui::widgets::{note, strong};
+use chipfit_model::analysis::metric::Metric;
+use chipfit_model::analysis::sweep::Cell;
+use chipfit_model::base::ids::{LayerId, StageId};
+use chipfit_model::base::size::Size;
+use chipfit_model::npu::mapping::{Mapping, Schedule, Timing, UnitId};
+use chipfit_model::npu::resource::Resource;
+use chipfit_model::present::chart::palette::ColorRole;
+use chipfit_model::present::chart::scene::Subject;
+use chipfit_model::present::wording::labels::{metric_label, metric_meaning, status_label};
+use eframe::egui::{Grid, RichText, Ui};
+use strum::IntoEnumIterator;
+
+/// The tooltip for a part of a chart.
+pub fn show(ui: &mut Ui, scope: &Scope, subject: &Subject) {
+    let analysis = scope.analysis;
+    ui.set_max_width(340.0);
+
+    match *subject {
+        Subject::Layer(id) => layer(ui, scope, id),
+        Subject::Stage(id) => stage(ui, &analysis.mapping.schedule, id),
+        Subject::Unit(id) => unit(ui, &analysis.mapping, id),
+        Subject::Resource(index) => resource(ui, &analysis.resources[index]),
+        Subject::Size(at) => size(ui, at, scope.state.map.as_ref().and_then(|map| map.cell(at))),
+        Subject::Overhead(meaning) => {
+            ui.label(format!("{meaning} Only the total is known, so it is drawn in equal parts."));
+        }
+    }
+}
+
+/// A layer's figures, each with its origin or its value in the baseline.
+pub fn layer_figures(ui: &mut Ui, snapshot: &Snapshot, layer: LayerId) {
+    Grid::new("figures").min_row_height(16.0).spacing([12.0, 1.0]).show(ui, |ui| {
+        for metric in Metric::iter() {
+            ui.weak(metric_label(metric)).on_hover_text(metric_meaning(metric));
+
+            let figure = snapshot.analysis.metric(layer, metric);
+            match figure {
+                Some(figure) => ui.label(figure.to_string()).on_hover_text(figure.explain()),
+                None => ui.label("unknown"),
+            };
+
+            let aside = match snapshot.in_baseline(layer, metric) {
+                Some(before) if Some(before.value) != figure.map(|figure| figure.value) => format!("was {before}"),
+                _ => figure.map(|figure| figure.origin.to_string()).unwrap_or_default(),
+            };
+
+            ui.label(RichText::new(aside).small().weak());
+            ui.end_row();
+        }
+    });
+}
+
+fn title(ui: &mut Ui, text: impl Into<String>) {
+    ui.label(strong(ui, text, ColorRole::Text));
+}
+
+fn layer(ui: &mut Ui, scope: &Scope, id: LayerId) {
+    let Some(sized) = &scope.analysis.sized else { return };
+    title(ui, &sized.network.layer(id).name);
+
+    let mut facts =
+        vec![scope.analysis.compiler_name(id).to_owned(), sized.network.operators_text(id), sized.shape_text(id)];
+    facts.retain(|fact| !fact.is_empty());
+    note(ui, facts.join(" · "));
+    layer_figures(ui, scope.snapshot, id);
+}
+
+fn stage(ui: &mut Ui, schedule: &Schedule, id: StageId) {
+    let stage = &schedule.stages[id.0];
+    title(ui, &stage.name);
+
+    if let Some(fps) = stage.fps {
+        ui.label(format!("{}, {} a frame", fps.explain(), fps.value.frame_time()));
+    }
+
+    if let Some(name) = &stage.bottleneck {
+        ui.label(format!("Slowest: {name}"));
+    }
+
+    match schedule.timing {
+        Timing::Sequential(terms) => note(ui, terms.meaning),
+        Timing::Pipelined => note(ui, "Stages work at the same time, on different frames."),
+    };
+}
+
+fn unit(ui: &mut Ui, mapping: &Mapping, id: UnitId) {
+    let Some(unit) = mapping.occupancy.unit(id) else { return };
+    title(ui, mapping.unit_name(id).unwrap_or_default());
+
+    for gauge in &unit.gauges {
+        let share = gauge.percent.map_or("unknown".into(), |percent| percent.explain());
+        ui.label(format!("{}: {share}", gauge.label));
+        note(ui, gauge.meaning);
+    }
+}
+
+fn resource(ui: &mut Ui, resource: &Resource) {
+    title(ui, resource.kind.label);
+    ui.label(resource.kind.meaning);
+
+    if let Some(needed) = resource.needed {
+        ui.label(format!("Needs {} of {}.", needed.explain(), resource.available));
+    }
+
+    if !resource.is_logged() {
+        note(ui, format!("Method: {}.", resource.kind.method));
+    }
+}
+
+fn size(ui: &mut Ui, size: Size, cell: Option<Cell>) {
+    title(ui, size.to_string());
+    let Some(cell) = cell else { return };
+    ui.label(strong(ui, status_label(cell.status), ColorRole::of_status(cell.status)));
+
+    if let Some(fps) = cell.fps {
+        ui.label(format!("≈{fps}"));
+    }
+
+    if let Some(limit) = cell.limit
+        && let Some(percent) = cell.percent
+    {
+        ui.label(format!("{}: ≈{percent}", limit.label));
+    }
+}

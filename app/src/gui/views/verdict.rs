@@ -1,0 +1,102 @@
+//! The verdict in plain words, with the speed beside it.
+
+use super::scope::Scope;
+use crate::gui::snapshot::Snapshot;
+use crate::gui::theme;
+use crate::gui::theme::{BODY, GAP, RADIUS, SMALL, colour};
+use crate::gui::view::ViewChange;
+use crate::gui::widgets::{announce, from_left, from_right, tinted};
+use chipfit_model::analysis::status::Status;
+use chipfit_model::base::figure::Figure;
+use chipfit_model::base::units::Fps;
+use chipfit_model::present::chart::palette::ColorRole;
+use chipfit_model::present::wording::labels::status_label;
+use chipfit_model::present::wording::verdict::{VerdictText, verdict_text};
+use eframe::egui::text::LayoutJob;
+use eframe::egui::{Align, Align2, FontId, Frame, Label, Layout, Margin, Panel, RichText, Role, Sense, Ui, Vec2, vec2};
+
+/// Two lines always, so that nothing below moves while the words change with the slider.
+const HEIGHT: f32 = 61.0;
+const BADGE_SIZE: Vec2 = vec2(128.0, 34.0);
+const SPEED_WIDTH: f32 = 150.0;
+/// The rough width of a character, for choosing a font size.
+const HEADLINE_CHARACTER: f32 = 8.2;
+const DETAIL_CHARACTER: f32 = 6.3;
+
+/// Draws the panel.
+pub fn show(ui: &mut Ui, scope: &mut Scope) {
+    let analysis = scope.analysis;
+    let status = analysis.verdict.status;
+    let fill = colour(ui, ColorRole::Card).lerp_to_gamma(colour(ui, ColorRole::of_status(status)), 0.1);
+    let frame = Frame::new().fill(fill).inner_margin(Margin::symmetric(12, 7));
+
+    Panel::top("verdict").frame(frame).resizable(false).exact_size(HEIGHT).show(ui, |ui| {
+        ui.spacing_mut().item_spacing = vec2(1.5 * GAP, 2.0);
+        from_left(ui, |ui| {
+            badge(ui, status);
+            from_right(ui, |ui| {
+                if let Some(fps) = analysis.mapping.fps {
+                    speed(ui, scope.snapshot, fps);
+                }
+
+                if let Some(place) = analysis.verdict.blame.place
+                    && ui.link(tinted(ui, format!("Log {}", place.line), ColorRole::Accent)).clicked()
+                {
+                    scope.look(ViewChange::ShowLine(place));
+                }
+                ui.with_layout(Layout::top_down(Align::Min), |ui| sentences(ui, verdict_text(analysis)));
+            });
+        });
+    });
+}
+
+fn badge(ui: &mut Ui, status: Status) {
+    let words = status_label(status).to_uppercase();
+    let (rect, response) = ui.allocate_exact_size(BADGE_SIZE, Sense::hover());
+    announce(&response, Role::Label, &words);
+
+    ui.painter().rect_filled(rect, RADIUS, colour(ui, ColorRole::of_status(status)));
+    ui.painter().text(rect.center(), Align2::CENTER_CENTER, words, theme::bold(13.0), colour(ui, ColorRole::Card));
+}
+
+fn speed(ui: &mut Ui, snapshot: &Snapshot, fps: Figure<Fps>) {
+    ui.allocate_ui_with_layout(vec2(SPEED_WIDTH, ui.available_height()), Layout::top_down(Align::Max), |ui| {
+        ui.set_width(SPEED_WIDTH);
+        let figure = ui.label(RichText::new(fps.to_string()).font(theme::bold(19.0)));
+        figure.on_hover_text(format!("The whole model: {}", fps.explain()));
+        ui.add(Label::new(RichText::new(speed_caption(snapshot, fps)).small().weak()).truncate());
+    });
+}
+
+fn speed_caption(snapshot: &Snapshot, fps: Figure<Fps>) -> String {
+    if let Some(before) = snapshot.pinned().and_then(|pinned| pinned.mapping.fps) {
+        return format!("baseline {before}");
+    }
+
+    if fps.low >= fps.high {
+        return fps.origin.to_string();
+    }
+
+    if snapshot.analysis.verdict.status.is_bad() {
+        return "estimated, if it compiled".into();
+    }
+
+    let bare = |value: Fps| value.to_string().replace(" FPS", "");
+    format!("estimated, {} to {}", bare(fps.low), bare(fps.high))
+}
+
+/// A long explanation takes two smaller lines rather than being cut.
+fn sentences(ui: &mut Ui, text: VerdictText) {
+    let room = ui.available_width();
+    let is_long = text.detail.len() as f32 * DETAIL_CHARACTER > room;
+    ui.spacing_mut().item_spacing.y = if is_long { 0.0 } else { 3.0 };
+    ui.add_space(if is_long { -2.0 } else { 2.0 });
+
+    let size = if text.headline.len() as f32 * HEADLINE_CHARACTER > room { 13.5 } else { 16.0 };
+    ui.add(Label::new(RichText::new(text.headline).font(theme::bold(size))).truncate().selectable(true));
+
+    let font = FontId::proportional(if is_long { SMALL } else { BODY });
+    let mut detail = LayoutJob::simple(text.detail, font, colour(ui, ColorRole::Text), room);
+    detail.wrap.max_rows = if is_long { 2 } else { 1 };
+    ui.add(Label::new(ui.fonts_mut(|fonts| fonts.layout_job(detail))).selectable(true));
+}

@@ -1,0 +1,167 @@
+//! The arguments that the window and the subcommands share, and the project that they describe.
+
+use chipfit_model::base::error::{Error, ErrorKind, Result};
+use chipfit_model::base::size::Size;
+use chipfit_model::base::units::Fps;
+use chipfit_model::layers::cut::Cut;
+use chipfit_model::layers::sized::Precision;
+use chipfit_model::project::Project;
+use chipfit_model::project::open::Loaded;
+use chipfit_model::project::settings::{Remembered, RunKey};
+use chipfit_model::project::workspace::Workspace;
+use chipfit_model::samples::{SAMPLES, Sample};
+use clap::Args;
+use clap::builder::PossibleValuesParser;
+use std::path::PathBuf;
+
+/// The file name that stands for standard input.
+pub const STANDARD_INPUT: &str = "-";
+
+/// The files to open and the question to ask of them.
+#[derive(Args, Clone, Default)]
+#[command(about = None, long_about = None)]
+pub struct Inputs {
+    /// A model, logs, companion files, a build folder, device profiles or a project, in any order; - reads standard input
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Start from an embedded sample
+    #[arg(long, value_parser = PossibleValuesParser::new(SAMPLES.iter().map(|sample| sample.id)))]
+    pub sample: Option<String>,
+    /// The device's id; a wrong one lists them all [default: the log's]
+    #[arg(long)]
+    pub device: Option<String>,
+    /// The number of chips [default: the log's, else the device's usual]
+    #[arg(long, value_name = "N")]
+    pub chips: Option<u32>,
+    /// The size asked about, width first [default: the log's, else the model's]
+    #[arg(long, value_name = "WxH")]
+    pub size: Option<Size>,
+    /// The size that the log was compiled at [default: stated, inferred, or the model's]
+    #[arg(long, value_name = "WxH")]
+    pub log_size: Option<Size>,
+    /// A device option to ask about, such as level=max; a wrong one lists them all
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_option)]
+    pub set: Vec<(String, String)>,
+    /// Bits for each value: 8, 16 or 32
+    #[arg(long, value_name = "BITS")]
+    pub precision: Option<u8>,
+    /// Start the model at this node
+    #[arg(long, value_name = "NODE")]
+    pub start_node: Vec<String>,
+    /// End the model at this node [default: the log's, else before the decoding]
+    #[arg(long, value_name = "NODE")]
+    pub end_node: Vec<String>,
+    /// A result that you remember, such as "1504x1088 compiled"
+    #[arg(long, value_name = "TEXT")]
+    pub result: Vec<Remembered>,
+    /// Look at the Nth run only, counting from 1
+    #[arg(long, value_name = "N")]
+    pub run: Option<usize>,
+    /// Also find the largest size that holds this speed
+    #[arg(long, value_name = "FPS", value_parser = parse_fps)]
+    pub target_fps: Option<Fps>,
+}
+
+fn parse_option(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE, as in level=max")?;
+    Ok((name.trim().to_lowercase(), value.trim().to_lowercase()))
+}
+
+fn parse_fps(text: &str) -> Result<Fps, &'static str> {
+    match text.parse::<f64>() {
+        Ok(value) if value.is_normal() && value > 0.0 => Ok(Fps(value)),
+        _ => Err("it must be a number above 0"),
+    }
+}
+
+impl Inputs {
+    /// Whether there is nothing to open.
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.sample.is_none()
+    }
+
+    /// Opens the files and sets the question. With `on_bad_file` returning `Ok`, the other files still load.
+    pub fn workspace(&self, mut on_bad_file: impl FnMut(Error) -> Result<()>) -> Result<Workspace> {
+        let mut project = match self.sample.as_deref().and_then(Sample::named) {
+            Some(sample) => sample.project()?,
+            None => Project::default(),
+        };
+
+        for loaded in self.open_files(&mut on_bad_file)? {
+            project.add(loaded).or_else(&mut on_bad_file)?;
+        }
+
+        self.ask(&mut project)?;
+
+        let mut workspace = Workspace::new(project)?;
+        if let Some(number) = self.run {
+            workspace.project.settings.question.run = Some(nth_run(&workspace, number)?);
+        }
+        Ok(workspace)
+    }
+
+    /// Whatever the order given: a project first, and a model that was named last, over any found in a folder.
+    fn open_files(&self, on_bad_file: &mut impl FnMut(Error) -> Result<()>) -> Result<Vec<Loaded>> {
+        let mut files = Vec::new();
+        for path in &self.files {
+            let opened = if path.as_os_str() == STANDARD_INPUT {
+                Loaded::from_stream("standard input", std::io::stdin().lock())
+            } else {
+                Loaded::open(path)
+            };
+
+            match opened {
+                Ok(loaded) => files.push(loaded),
+                Err(cause) => on_bad_file(cause)?,
+            }
+        }
+
+        let models: Vec<&str> =
+            files.iter().filter(|loaded| loaded.is_named_model()).map(|loaded| loaded.name.as_str()).collect();
+        if let [first, second, ..] = models[..] {
+            let message =
+                format!("{first} and {second} are both models. Give one at a time; the window can compare two.");
+            on_bad_file(ErrorKind::Request.error(message))?;
+        }
+
+        files.sort_by_key(|loaded| (!loaded.is_project(), loaded.is_named_model()));
+        Ok(files)
+    }
+
+    fn ask(&self, project: &mut Project) -> Result<()> {
+        let device = match self.device.as_deref() {
+            Some(id) => Some(project.catalog.device(&id.into())?.id.clone()),
+            None => None,
+        };
+
+        let settings = &mut project.settings;
+        settings.name_device(device, self.chips);
+        settings.described.size = self.log_size.or(settings.described.size);
+        settings.remembered.extend(self.result.iter().cloned());
+
+        let question = &mut settings.question;
+        question.size = self.size.or(question.size);
+        question.target_fps = self.target_fps.or(question.target_fps);
+        question.options.extend(self.set.iter().cloned());
+
+        if let Some(bits) = self.precision {
+            question.precision = Some(Precision { bits, ..Precision::default() });
+        }
+
+        if !self.start_node.is_empty() || !self.end_node.is_empty() {
+            question.cut = Some(Cut { start: self.start_node.clone(), end: self.end_node.clone() });
+        }
+        Ok(())
+    }
+}
+
+fn nth_run(workspace: &Workspace, number: usize) -> Result<RunKey> {
+    let found = number.checked_sub(1).and_then(|index| workspace.listed_runs().nth(index));
+    let Some(linked) = found else {
+        let count = workspace.listed_runs().count();
+        return Err(
+            ErrorKind::Request.error(format!("there is no run {number}: the files hold {count}, counted from 1."))
+        );
+    };
+    Ok(linked.key.clone())
+}

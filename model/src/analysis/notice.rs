@@ -1,0 +1,75 @@
+//! What the reader should know about a result: an assumption, an unknown, a mismatch.
+
+use super::query::ResolvedQuery;
+use crate::base::ids::{NodeId, RunId};
+use crate::layers::sized::SizedLayers;
+use crate::npu::vendor::Diagnostic;
+use crate::project::link::RunCaveat;
+use crate::shape::caveats::{ShapeCaveat, shape_caveats};
+
+/// One such thing.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Notice {
+    /// About a run.
+    Run(RunCaveat),
+    /// About the shapes at this size.
+    Shape(ShapeCaveat),
+    /// Layers that the device is not known to run. There is at least one.
+    Operators(Vec<Diagnostic>),
+}
+
+impl Notice {
+    /// Stable, for scripts. docs/command-line.md lists them.
+    pub fn id(&self) -> &'static str {
+        match self {
+            Notice::Run(RunCaveat::AssumedDevice(_)) => "assumed_device",
+            Notice::Run(RunCaveat::AssumedChips(_)) => "assumed_chips",
+            Notice::Run(RunCaveat::AssumedSize(_)) => "assumed_size",
+            Notice::Run(RunCaveat::UnfittingInput(_) | RunCaveat::DoubtfulSize(_)) => "size_mismatch",
+            Notice::Run(RunCaveat::OtherSize { .. }) => "size_differs",
+            Notice::Run(RunCaveat::OtherClassCount(_) | RunCaveat::OtherModel(_)) => "model_mismatch",
+            Notice::Shape(ShapeCaveat::Unknown(_)) => "unknown_shapes",
+            Notice::Shape(ShapeCaveat::NoImageInput) => "no_image_input",
+            Notice::Shape(ShapeCaveat::Assumed(_)) => "assumed_shapes",
+            Notice::Shape(ShapeCaveat::Generated(_)) => "resized_constants",
+            Notice::Shape(ShapeCaveat::Embeddings(_)) => "resized_embeddings",
+            Notice::Shape(ShapeCaveat::LearnedWeights(_)) => "learned_weights",
+            Notice::Operators(_) => "unsupported_operators",
+        }
+    }
+
+    /// Whether it says that the log and the model may not belong together.
+    pub fn is_mismatch(&self) -> bool {
+        self.is_model_mismatch()
+            || matches!(self, Notice::Run(RunCaveat::UnfittingInput(_) | RunCaveat::DoubtfulSize(_)))
+    }
+
+    fn is_model_mismatch(&self) -> bool {
+        matches!(self, Notice::Run(RunCaveat::OtherClassCount(_) | RunCaveat::OtherModel(_)))
+    }
+}
+
+/// Those of the run in view, every run's doubts about the model, then those of the layers.
+pub(super) fn notices(query: &ResolvedQuery, diagnostics: Vec<Diagnostic>) -> Vec<Notice> {
+    let workspace = query.workspace;
+    let of_run = |id: RunId| workspace.linked(id).caveats.iter().cloned().map(Notice::Run);
+    let in_view = query.runs.deciding.or(query.runs.anchor).or(workspace.run_ids().next_back());
+
+    let mut notices: Vec<Notice> = in_view.into_iter().flat_map(of_run).collect();
+    for notice in workspace.run_ids().flat_map(of_run).filter(Notice::is_model_mismatch) {
+        if !notices.contains(&notice) {
+            notices.push(notice);
+        }
+    }
+
+    if let Some(SizedLayers { network, .. }) = &query.sized {
+        let is_on_device = |node: NodeId| network.layer_of(node).is_some() || !network.model.works_on_data(node);
+        let caveats = shape_caveats(&network.model, query.question.size.or(query.size), &is_on_device);
+        notices.extend(caveats.into_iter().map(Notice::Shape));
+    }
+
+    if !diagnostics.is_empty() {
+        notices.push(Notice::Operators(diagnostics));
+    }
+    notices
+}

@@ -1,0 +1,221 @@
+//! A question with everything filled in, and the runs that bear on it.
+
+use super::calibration::Calibration;
+use super::selection::{RunSelection, Selector, Target};
+use crate::base::error::{Result, bail};
+use crate::base::ids::RunId;
+use crate::base::size::Size;
+use crate::layers::cut::Cut;
+use crate::layers::sized::SizedLayers;
+use crate::log::run::{Options, Outcome, Run};
+use crate::npu::device::{Device, VendorData};
+use crate::npu::mapping::Mapping;
+use crate::npu::resource::Resource;
+use crate::npu::vendor::{Anchor, EstimateInput};
+use crate::project::link::LinkedRun;
+use crate::project::settings::Question;
+use crate::project::workspace::Workspace;
+use crate::shape::ResolvedGraph;
+use std::sync::Arc;
+
+/// What every part of the analysis starts from.
+pub struct ResolvedQuery<'a> {
+    pub workspace: &'a Workspace,
+    pub question: &'a Question,
+    pub target: Option<Target<'a>>,
+    pub size: Option<Size>,
+    pub chips: u32,
+    pub options: Options,
+    pub sized: Option<SizedLayers>,
+    pub runs: RunSelection,
+    /// The options in the vendor's own type, parsed once for all sizes.
+    parsed_options: VendorData,
+    /// The anchor differs from the question in nothing but perhaps its size.
+    is_like_anchor: bool,
+    /// What the estimate says at the anchor's own point.
+    estimate_at_anchor: Vec<Resource>,
+}
+
+/// The run that the defaults come from: the latest that has a file, on the device that was asked for.
+fn default_run(workspace: &Workspace, asked: Option<&Device>) -> Option<RunId> {
+    workspace.run_ids().max_by_key(|&id| {
+        let run = workspace.run(id);
+        let is_on_device = asked.is_some_and(|device| run.device() == Some(&device.id));
+        (is_on_device, !run.is_entered(), run.has_result(), id)
+    })
+}
+
+fn resolved_size(question: &Question, logged: Option<Size>, model: Option<&ResolvedGraph>) -> Option<Size> {
+    match model {
+        None => question.size.or(logged),
+        Some(model) if model.size().is_none() => logged,
+        Some(model) => question.size.or(logged.filter(|&size| model.takes(size))).or(model.size()),
+    }
+}
+
+impl<'a> ResolvedQuery<'a> {
+    /// Fills in what the question leaves out, or says why it cannot be put.
+    pub fn new(workspace: &'a Workspace, question: &'a Question) -> Result<Self> {
+        let catalog = &workspace.project.catalog;
+        let picked = workspace.run_ids().find(|&id| Some(&workspace.linked(id).key) == question.run.as_ref());
+        let asked = question.device.as_ref().map(|id| catalog.device(id)).transpose()?;
+        let defaults = picked.or_else(|| default_run(workspace, asked)).map(|id| workspace.run(id));
+
+        let is_known = asked.is_some() || defaults.is_some_and(|run| run.device.is_some());
+        let device = asked.or_else(|| catalog.device_of(defaults?));
+        let target =
+            device.and_then(|device| Some(Target { device, vendor: catalog.vendor(&device.vendor)?, is_known }));
+        let on_target = defaults.filter(|run| target.is_some_and(|target| target.has(run)));
+
+        let size = resolved_size(question, defaults.and_then(Run::size), workspace.project.model().map(Arc::as_ref));
+        let default_chips = device.map_or(1, |device| device.chips.default);
+        let chips = question.chips.or(on_target.and_then(Run::chips)).unwrap_or(default_chips);
+        let mut query = ResolvedQuery {
+            workspace,
+            question,
+            target,
+            size,
+            chips,
+            options: question.options.clone(),
+            sized: None,
+            runs: RunSelection::default(),
+            parsed_options: VendorData::new(()),
+            is_like_anchor: false,
+            estimate_at_anchor: vec![],
+        };
+
+        if let Some(target) = target {
+            check_question(question, target, chips)?;
+            let default_options = on_target.map(|run| run.options.clone()).unwrap_or_default();
+            (query.runs, query.options) =
+                Selector { workspace, question, target, size, chips, picked }.select(&default_options);
+            query.parsed_options = target.vendor.parse_options(&query.options);
+            query.prepare_anchor(target);
+        }
+
+        query.sized = query.size_layers()?;
+        Ok(query)
+    }
+
+    fn prepare_anchor(&mut self, target: Target<'a>) {
+        let Some(linked) = self.anchor_run() else { return };
+        let run = &linked.run;
+        self.is_like_anchor = run.chips() == Some(self.chips)
+            && self.question.precision.is_none()
+            && target.compiles_alike(&run.options, &self.options);
+
+        let input = EstimateInput {
+            chips: run.chips().unwrap_or(self.chips),
+            options: &linked.options,
+            ..self.input(target, run.size(), linked.sized.as_ref())
+        };
+        self.estimate_at_anchor = target.vendor.resources(&input);
+    }
+
+    /// The cut and the precision are the anchor's, unless the question has its own.
+    fn size_layers(&self) -> Result<Option<SizedLayers>> {
+        let logged = self.anchor_run().and_then(|linked| linked.sized.as_ref());
+        let network = match (&self.question.cut, logged) {
+            (Some(cut), _) => self.workspace.network(cut)?,
+            (None, Some(logged)) => Some(logged.network.clone()),
+            (None, None) => self.workspace.network(&Cut::default())?,
+        };
+
+        let precision =
+            self.question.precision.as_ref().or(logged.map(|logged| &logged.precision)).cloned().unwrap_or_default();
+        network.map(|network| SizedLayers::new(&network, self.size, &precision)).transpose()
+    }
+
+    fn anchor_run(&self) -> Option<&'a LinkedRun> {
+        self.runs.anchor.map(|id| self.workspace.linked(id))
+    }
+
+    /// The device, unless it only stands in.
+    pub fn known_device(&self) -> Option<&'a Device> {
+        self.target.filter(|target| target.is_known).map(|target| target.device)
+    }
+
+    /// The latest comparable run with this outcome that passes the test.
+    pub fn comparable(&self, outcome: Outcome, test: impl Fn(&Run) -> bool) -> Option<RunId> {
+        self.runs.comparable.iter().rev().copied().find(|&id| {
+            let run = self.workspace.run(id);
+            run.outcome == outcome && test(run)
+        })
+    }
+
+    /// The anchor as a vendor is given it for an estimate at this size.
+    pub fn anchor_at(&self, size: Option<Size>) -> Option<Anchor<'a>> {
+        // Another cut has other layers, which the log's names and totals are not about.
+        if self.question.cut.is_some() {
+            return None;
+        }
+
+        let LinkedRun { run, options, links, sized, .. } = self.anchor_run()?;
+        Some(Anchor { run, options, links, sized: sized.as_ref(), is_exact: self.is_like_anchor && size == run.size() })
+    }
+
+    /// What the vendor is given for an estimate at this size.
+    pub fn input<'i>(
+        &'i self,
+        target: Target<'a>,
+        size: Option<Size>,
+        sized: Option<&'i SizedLayers>,
+    ) -> EstimateInput<'i> {
+        EstimateInput {
+            device: target.device,
+            is_device_known: target.is_known,
+            chips: self.chips,
+            size,
+            options: &self.parsed_options,
+            sized,
+            anchor: self.anchor_at(size),
+        }
+    }
+
+    /// The vendor's estimates, moved so that they agree with the anchor at its own size.
+    pub fn resources(&self, size: Option<Size>, sized: Option<&SizedLayers>) -> Vec<Resource> {
+        let Some(target) = self.target else { return vec![] };
+        let mut resources = target.vendor.resources(&self.input(target, size, sized));
+        if let Some(LinkedRun { run, .. }) = self.anchor_run() {
+            let calibration = Calibration {
+                run,
+                kinds: target.vendor.resource_kinds(),
+                estimate_then: &self.estimate_at_anchor,
+                is_same_cut: self.question.cut.is_none(),
+                is_same_precision: self.question.precision.is_none(),
+                is_same_size: size == run.size(),
+            };
+
+            calibration.apply(&mut resources);
+        }
+
+        resources
+    }
+
+    /// How the model sits on the device at this size.
+    pub fn mapping(&self, size: Option<Size>, sized: Option<&SizedLayers>, resources: &[Resource]) -> Mapping {
+        self.target.map(|target| target.vendor.mapping(&self.input(target, size, sized), resources)).unwrap_or_default()
+    }
+}
+
+fn check_question(question: &Question, Target { device, vendor, .. }: Target, chips: u32) -> Result<()> {
+    if !(1..=device.chips.most).contains(&chips) {
+        let allowed = if device.chips.most == 1 { "one only".into() } else { format!("1 to {}", device.chips.most) };
+        bail!(Request, "{} cannot have {chips} chips: it takes {allowed}.", device.name);
+    }
+
+    for (name, value) in &question.options {
+        let Some(kind) = vendor.option_kinds().iter().find(|kind| kind.name == name) else {
+            let names: Vec<&str> = vendor.option_kinds().iter().map(|kind| kind.name).collect();
+            let known = if names.is_empty() { "none".into() } else { names.join(", ") };
+            bail!(Request, "{} has no option '{name}'. It has: {known}.", device.name);
+        };
+
+        let values: Vec<&str> = kind.choices.iter().map(|choice| choice.value).collect();
+        if !values.contains(&value.as_str()) {
+            bail!(Request, "'{value}' is no value for {name}. Choose one of {}.", values.join(", "));
+        }
+    }
+
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! A number that knows where it came from.
+
+use super::units::{Amount, Quantity};
+use serde::Serialize;
+use std::fmt;
+use strum::EnumIter;
+
+/// Where a figure came from, from most to least trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, EnumIter, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Origin {
+    /// Printed by the vendor's tools.
+    Logged,
+    /// Worked out exactly.
+    Computed,
+    /// Worked out by a model of the device, with a range.
+    Estimated,
+}
+
+impl Origin {
+    /// The sign that leads an estimate wherever it is written.
+    pub fn mark(self) -> &'static str {
+        if self == Origin::Estimated { "≈" } else { "" }
+    }
+}
+
+/// A quantity with its range and its origin. Unknown is `None`, never a figure.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Figure<Q = Amount> {
+    /// The best single answer.
+    pub value: Q,
+    /// The low end of the range.
+    pub low: Q,
+    /// The high end of the range.
+    pub high: Q,
+    /// Where it came from.
+    pub origin: Origin,
+}
+
+impl<Q: Quantity> Figure<Q> {
+    /// What a log states.
+    pub fn logged(value: Q) -> Self {
+        Self { value, low: value, high: value, origin: Origin::Logged }
+    }
+
+    /// An exact result.
+    pub fn computed(value: Q) -> Self {
+        Self { origin: Origin::Computed, ..Self::logged(value) }
+    }
+
+    /// An estimate. The range is widened to hold the value.
+    pub fn estimated(value: Q, low: Q, high: Q) -> Self {
+        Self { value, low: low.min(value), high: high.max(value), origin: Origin::Estimated }
+    }
+
+    /// An estimate that may be off by `factor` either way.
+    pub fn within_factor(value: Q, factor: f64) -> Self {
+        Self::estimated(value, value / factor, value * factor)
+    }
+
+    /// The figure with `convert`, which must keep their order, applied to the value and both ends.
+    pub fn map<R>(self, convert: impl Fn(Q) -> R) -> Figure<R> {
+        Figure { value: convert(self.value), low: convert(self.low), high: convert(self.high), origin: self.origin }
+    }
+
+    /// The figure with its unit as a value.
+    pub fn amount(self) -> Figure {
+        self.map(Q::amount)
+    }
+
+    /// Whether it is an estimate.
+    pub fn is_estimate(&self) -> bool {
+        self.origin == Origin::Estimated
+    }
+
+    /// The value with its origin in words, and its range where it has one.
+    pub fn explain(&self) -> String {
+        let low = self.low.to_string();
+        let high = self.high.to_string();
+        if low == high {
+            format!("{self} ({})", self.origin)
+        } else {
+            format!("{self} ({}, {low} to {high})", self.origin)
+        }
+    }
+}
+
+impl<Q: Quantity> fmt::Display for Figure<Q> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.origin.mark(), self.value)
+    }
+}

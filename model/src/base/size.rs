@@ -1,0 +1,101 @@
+//! The input resolution.
+
+use super::error::{Error, Result};
+use crate::base::error::bail;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::str::FromStr;
+
+/// An input resolution in pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Size {
+    /// Pixels across.
+    pub width: u32,
+    /// Pixels down.
+    pub height: u32,
+}
+
+impl Size {
+    /// The longest side that can be asked about.
+    pub const MAX_SIDE: u32 = 16_384;
+
+    /// A size whose sides are known to be within the limits.
+    pub const fn new(width: u32, height: u32) -> Self {
+        Self { width, height }
+    }
+
+    /// The size, if both sides are within the limits.
+    pub fn checked(width: i64, height: i64) -> Option<Self> {
+        let side = |side| u32::try_from(side).ok().filter(|side| (1..=Self::MAX_SIDE).contains(side));
+        Some(Self::new(side(width)?, side(height)?))
+    }
+
+    /// Width times height.
+    pub fn pixels(self) -> f64 {
+        f64::from(self.width) * f64::from(self.height)
+    }
+
+    /// Width over height.
+    pub fn aspect(self) -> f64 {
+        f64::from(self.width) / f64::from(self.height)
+    }
+
+    /// Whether neither side is shorter than the other size's.
+    pub fn covers(self, other: Size) -> bool {
+        self.width >= other.width && self.height >= other.height
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}x{}", self.width, self.height)
+    }
+}
+
+impl FromStr for Size {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (width, height) = text.split_once(['x', 'X', '×', '*']).unwrap_or((text, text));
+        let side = |side: &str| match side.trim().parse::<u128>() {
+            Ok(side) => Ok(i64::try_from(side).unwrap_or(i64::MAX)),
+            Err(_) => bail!(Request, "'{text}' is not a size. Write width, x, height, as in 1280x720."),
+        };
+
+        let Some(size) = Self::checked(side(width)?, side(height)?) else {
+            bail!(TooLarge, "{text} is outside the limit: each side is at least 1 and at most {}.", Self::MAX_SIDE);
+        };
+        Ok(size)
+    }
+}
+
+impl TryFrom<String> for Size {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+impl From<Size> for String {
+    fn from(size: Size) -> String {
+        size.to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_are_read_as_people_type_them() {
+        for text in ["1280x720", "1280 × 720", "1280X720"] {
+            assert_eq!(text.parse(), Ok(Size::new(1280, 720)));
+        }
+
+        for text in ["0x640", "4000000000x1", "wide", "-1x5"] {
+            assert!(text.parse::<Size>().is_err(), "{text}");
+        }
+    }
+}

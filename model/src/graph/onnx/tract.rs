@@ -1,0 +1,81 @@
+//! tract's own shape analysis: the answer for operators that our rules lack, and the reference in tests.
+
+use super::write::to_proto;
+use crate::base::ids::TensorId;
+use crate::graph::draft::Draft;
+use crate::graph::{Constant, Graph, Input, Node};
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{LazyLock, Once};
+use tract_onnx::prelude::*;
+use tract_onnx::tract_hir::infer::Factoid;
+
+static TRACT: LazyLock<tract_onnx::Onnx> = LazyLock::new(|| {
+    let lazy = tract_onnx::onnx().with_lazy_external_data(true);
+    lazy.with_ignore_value_info(true).with_ignore_output_shapes(true).with_ignore_output_types(true)
+});
+
+thread_local!(static ASKING_TRACT: Cell<bool> = const { Cell::new(false) });
+
+/// tract panics on some malformed nodes. That is one more way of not answering, and must not reach the terminal.
+fn quietly<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !ASKING_TRACT.get() {
+                report(info);
+            }
+        }));
+    });
+
+    ASKING_TRACT.set(true);
+    let answer = panic::catch_unwind(AssertUnwindSafe(work));
+    ASKING_TRACT.set(false);
+    answer.ok().flatten()
+}
+
+/// The shape of every tensor that tract can work out at the graph's declared size, by name.
+pub fn tract_shapes(graph: &Graph) -> Option<HashMap<String, Vec<i64>>> {
+    quietly(|| {
+        let mut model = TRACT.parse(&to_proto(graph), Some(".")).ok()?.model;
+        model.analyse(false).ok()?;
+        let shape = |outlet| {
+            let dims = model.outlet_fact(outlet).ok()?.shape.concretize()?;
+            dims.iter().map(|dim| dim.to_i64().ok()).collect::<Option<Vec<_>>>()
+        };
+        Some(model.outlet_labels.iter().filter_map(|(&outlet, name)| Some((name.clone(), shape(outlet)?))).collect())
+    })
+}
+
+/// The output shapes of one node, given the dimensions of each input that is present, and the values of small ones.
+pub fn node_shapes(node: &Node, opset: i64, inputs: &[Option<Constant>]) -> Option<Vec<Vec<i64>>> {
+    let mut draft = Draft::default();
+    draft.graph.opset = opset;
+
+    let mut alone = node.clone();
+    for (index, (slot, given)) in alone.inputs.iter_mut().zip(inputs).enumerate() {
+        *slot = given.as_ref().map(|given| declare(&mut draft, &format!("in{index}"), given));
+    }
+
+    let names: Vec<String> = (0..node.outputs.len()).map(|index| format!("out{index}")).collect();
+    draft.graph.outputs = names.iter().map(|name| draft.tensor(name)).collect();
+    alone.outputs = draft.graph.outputs.iter().copied().map(Some).collect();
+    draft.graph.nodes.push(alone);
+
+    let mut shapes = tract_shapes(&draft.finish().ok()?)?;
+    names.iter().map(|name| shapes.remove(name)).collect()
+}
+
+/// A tensor with values becomes a constant, and any other an input.
+fn declare(draft: &mut Draft, name: &str, given: &Constant) -> TensorId {
+    if given.values.is_some() {
+        return draft.constant(name, given.clone());
+    }
+
+    let tensor = draft.tensor(name);
+    let dims = given.dims.iter().copied().map(Some).collect();
+    draft.graph.inputs.push(Input { tensor, element: given.element, dims: Some(dims) });
+    tensor
+}

@@ -1,0 +1,164 @@
+//! The one table of what is known about each operator, whatever the device.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+/// Operators that behave alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// Convolutions, dense or grouped.
+    Conv,
+    /// Transposed convolution.
+    ConvTranspose,
+    /// MatMul and Gemm.
+    MatMul,
+    /// Einsum, a product in any arrangement.
+    Einsum,
+    /// A whole attention block as one node.
+    Attention,
+    /// Softmax and its logarithm.
+    Softmax,
+    /// Pooling by the maximum.
+    MaxPool,
+    /// Pooling by a mean or a norm.
+    AveragePool,
+    /// Reductions along axes.
+    Reduce,
+    /// The position of an extreme along an axis.
+    ArgReduce,
+    /// Normalisation by statistics of one pixel or token.
+    LocalNorm,
+    /// Normalisation by statistics of the whole frame.
+    FrameNorm,
+    /// Normalisation by learned statistics, which is a scale and a shift.
+    BatchNorm,
+    /// Addition and subtraction.
+    Sum,
+    /// Every other element-wise operator on several inputs.
+    Broadcast,
+    /// A smooth activation with a bias as its second input.
+    BiasedActivation,
+    /// An activation that is no ReLU or clip: sigmoid, swish, GELU.
+    SmoothActivation,
+    /// Every other function of one value.
+    Unary,
+    /// Changes the type of values, or nothing.
+    Bookkeeping,
+    /// The same values under other axes.
+    View,
+    /// Joins tensors along an axis.
+    Concat,
+    /// Takes parts of an axis.
+    Split,
+    /// Looks up by index.
+    Gather,
+    /// Enlarges, shrinks or pads a map.
+    Resample,
+    /// Reads a tensor's shape, and not its contents.
+    ShapeQuery,
+    /// Not in the table.
+    Other,
+}
+
+/// The facts about one operator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operator {
+    /// What it behaves like.
+    pub family: Family,
+    /// The index of its second operand, such as a convolution's weights.
+    pub second_operand: usize,
+}
+
+/// Each family with its operators.
+const PLAIN: &[(Family, &str)] = &[
+    (Family::Conv, "Conv ConvInteger DeformConv FusedConv NhwcConv"),
+    (Family::ConvTranspose, "ConvTranspose"),
+    (Family::MatMul, "DynamicQuantizeMatMul FusedGemm FusedMatMul Gemm MatMul MatMulInteger MatMulIntegerToFloat"),
+    (Family::MatMul, "MatMulNBits"),
+    (Family::Einsum, "Einsum"),
+    (Family::Attention, "Attention GroupQueryAttention MultiHeadAttention QAttention"),
+    (Family::Softmax, "LogSoftmax QLinearSoftmax Softmax"),
+    (Family::MaxPool, "GlobalMaxPool MaxPool"),
+    (Family::AveragePool, "AveragePool GlobalAveragePool GlobalLpPool LpPool MaxRoiPool"),
+    (Family::AveragePool, "QLinearAveragePool QLinearGlobalAveragePool"),
+    (Family::Reduce, "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd"),
+    (Family::Reduce, "ReduceSum ReduceSumSquare"),
+    (Family::ArgReduce, "ArgMax ArgMin"),
+    (Family::LocalNorm, "LRN LayerNormalization LpNormalization MeanVarianceNormalization RMSNormalization"),
+    (Family::LocalNorm, "SimplifiedLayerNormalization SkipLayerNormalization"),
+    (Family::FrameNorm, "GroupNormalization InstanceNormalization"),
+    (Family::BatchNorm, "BatchNormalization"),
+    (Family::Sum, "Add Sub Sum"),
+    (Family::Broadcast, "And BitShift BitwiseAnd BitwiseOr BitwiseXor Div Equal Greater GreaterOrEqual Less"),
+    (Family::Broadcast, "LessOrEqual Max Mean Min Mod Mul Or PRelu Pow Where Xor"),
+    (Family::BiasedActivation, "BiasGelu"),
+    (Family::SmoothActivation, "Erf FastGelu Gelu HardSigmoid HardSwish Mish QLinearSigmoid QuickGelu Sigmoid"),
+    (Family::SmoothActivation, "Softplus Swish Tanh"),
+    (Family::Unary, "Abs Acos Acosh Asin Asinh Atan Atanh BitwiseNot CastLike Ceil Celu Clip Cos Cosh Elu Exp"),
+    (Family::Unary, "Floor IsInf IsNaN LeakyRelu Log Neg Not QLinearLeakyRelu Reciprocal Relu Round Selu Shrink"),
+    (Family::Unary, "Sign Sin Sinh Softsign Sqrt Tan ThresholdedRelu"),
+    (Family::Bookkeeping, "Cast DequantizeLinear Dropout Identity QuantizeLinear"),
+    (Family::View, "Flatten Reshape Squeeze Transpose Unsqueeze"),
+    (Family::Concat, "Concat QLinearConcat"),
+    (Family::Split, "Slice Split"),
+    (Family::Gather, "Gather"),
+    (Family::Resample, "DepthToSpace Expand Pad Resize SpaceToDepth Tile Upsample"),
+    (Family::ShapeQuery, "Shape Size"),
+];
+
+/// These put their second operand after the first one's scale and zero point.
+const QUANTISED: &[(Family, &str)] = &[
+    (Family::Conv, "QLinearConv"),
+    (Family::MatMul, "QGemm QLinearMatMul"),
+    (Family::Sum, "QLinearAdd"),
+    (Family::Broadcast, "QLinearMul"),
+];
+
+static OPERATORS: LazyLock<HashMap<&str, Operator>> = LazyLock::new(|| {
+    let mut operators = HashMap::new();
+    for (rows, second_operand) in [(PLAIN, 1), (QUANTISED, 3)] {
+        for &(family, names) in rows {
+            operators.extend(names.split(' ').map(|name| (name, Operator { family, second_operand })));
+        }
+    }
+    operators
+});
+
+impl Operator {
+    /// The facts about the operator of exactly this name.
+    pub fn named(name: &str) -> Operator {
+        OPERATORS.get(name).copied().unwrap_or(Operator { family: Family::Other, second_operand: 1 })
+    }
+}
+
+impl Family {
+    /// Maps each value to one value, with no other data input.
+    pub fn is_unary(self) -> bool {
+        matches!(self, Family::Unary | Family::SmoothActivation | Family::BatchNorm | Family::Bookkeeping)
+    }
+
+    /// Combines several inputs value by value.
+    pub fn is_broadcast(self) -> bool {
+        matches!(self, Family::Sum | Family::Broadcast | Family::BiasedActivation)
+    }
+
+    /// Each output value depends only on the input values at its place.
+    pub fn is_elementwise(self) -> bool {
+        self.is_unary() || self.is_broadcast()
+    }
+
+    /// An activation that takes more than a comparison.
+    pub fn is_smooth(self) -> bool {
+        matches!(self, Family::SmoothActivation | Family::BiasedActivation)
+    }
+
+    /// Moves a window over a map, so that padding before it belongs to it.
+    pub fn slides(self) -> bool {
+        matches!(self, Family::Conv | Family::MaxPool | Family::AveragePool)
+    }
+
+    /// Multiplies by what are usually learned weights.
+    pub fn has_weights(self) -> bool {
+        matches!(self, Family::Conv | Family::ConvTranspose | Family::MatMul)
+    }
+}

@@ -1,0 +1,471 @@
+//! One compile, in the form that every vendor's reader fills. What only one vendor knows is its [`RunDetail`].
+
+use super::messages::{Cause, KnownMessage, MessageCatalog, Sighting};
+use super::text::Text;
+use crate::base::ids::{DeviceId, LineId, ResourceId, SourceId, VendorId};
+use crate::base::known::Known;
+use crate::base::size::Size;
+use crate::base::units::{Amount, Bytes, Count, Fps, Seconds};
+use crate::layers::cut::Cut;
+use serde::{Deserialize, Serialize};
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+/// Options by name, as a log states them or a user types them. Each vendor parses its own.
+pub type Options = BTreeMap<String, String>;
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Outcome {
+    /// It gave a file for the device.
+    Compiled,
+    /// It ended in an error.
+    Failed,
+    /// It was cut off or interrupted, or is still going.
+    #[default]
+    Unfinished,
+}
+
+/// What kind of source a run comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SourceKind {
+    /// The record of a compile.
+    CompileLog,
+    /// A file that describes a build rather than recording one.
+    BuildFile,
+    /// The timing of a finished build.
+    Benchmark,
+    /// A result that the user remembers.
+    Entered,
+}
+
+/// One of a vendor's kinds of output. Two runs of one form are never the same compile.
+#[derive(Clone, Copy, Debug)]
+pub struct OutputForm {
+    /// Its name for people.
+    pub label: &'static str,
+    kind: SourceKind,
+    id: u8,
+}
+
+impl OutputForm {
+    /// The form of a result that has no file.
+    pub const ENTERED: OutputForm = OutputForm::new(u8::MAX, SourceKind::Entered, "entered by hand");
+
+    /// `id` tells the forms of one vendor apart.
+    pub const fn new(id: u8, kind: SourceKind, label: &'static str) -> OutputForm {
+        OutputForm { label, kind, id }
+    }
+}
+
+impl PartialEq for OutputForm {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+/// A line of a source.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    /// The file.
+    pub source: SourceId,
+    /// The line in it.
+    pub line: LineId,
+}
+
+/// The lines of one source that belong to a run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Span {
+    /// The first line.
+    pub first: Place,
+    /// The last line, in the same source.
+    pub last: LineId,
+}
+
+impl Span {
+    /// Whether the line is one of these.
+    pub fn contains(&self, place: Place) -> bool {
+        self.first.source == place.source && (self.first.line..=self.last).contains(&place.line)
+    }
+}
+
+/// When a run took place, on its log's own clock.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Period {
+    /// Of its first line.
+    pub start: Seconds,
+    /// Of its last line.
+    pub end: Seconds,
+}
+
+/// A log's own words.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Quote {
+    /// Without the logger's prefix.
+    pub text: String,
+    /// Where they begin.
+    pub place: Place,
+}
+
+/// A need and a limit, as far as the log gives them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LoggedResource {
+    /// Which limit.
+    pub id: ResourceId,
+    /// What the model needs.
+    pub needed: Option<Amount>,
+    /// What there is.
+    pub available: Option<Amount>,
+    /// Where the log says so.
+    pub place: Place,
+    /// The compiler met this limit and found a way round it.
+    pub survived: bool,
+}
+
+/// What a measured speed is of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timed {
+    /// The whole device.
+    Device,
+    /// The host's part of the work.
+    Host,
+    /// Anything else, such as one core or a whole application.
+    Other,
+}
+
+/// A speed that was measured on hardware.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Measurement {
+    /// What the tool calls it.
+    pub label: String,
+    /// What it is of.
+    pub timed: Timed,
+    /// The speed.
+    pub fps: Fps,
+}
+
+/// How long one step of a compile took.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TimedStep {
+    /// What the compiler calls it.
+    pub name: String,
+    /// How long it took.
+    pub duration: Seconds,
+}
+
+/// Why a search turned a candidate down.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rejection {
+    /// The compiler's words.
+    pub text: String,
+    /// Those without the names and numbers that make each one different.
+    pub gist: String,
+}
+
+/// One mapping that the compiler's search tried.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Candidate {
+    /// Since the run began.
+    pub at: Option<Seconds>,
+    /// The compiler's estimate for it.
+    pub fps: Option<Fps>,
+    /// `None` if it was valid.
+    pub rejection: Option<Rejection>,
+}
+
+/// A known message, or an unknown fatal one, with every line on which it stands.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    /// The catalogue's entry for it.
+    pub message: Option<&'static KnownMessage>,
+    /// It ended the run.
+    pub is_fatal: bool,
+    /// The log's words.
+    pub text: String,
+    /// Never empty.
+    pub places: Vec<Place>,
+}
+
+/// What a log gives away about the model that was compiled.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ModelClues {
+    /// Of one frame.
+    pub input_bytes: Option<Bytes>,
+    /// Of one frame.
+    pub output_bytes: Option<Bytes>,
+    /// The channels of each output.
+    pub output_channels: Vec<Count>,
+    /// The number of parameters.
+    pub weight_count: Option<Count>,
+}
+
+/// What only one vendor's output says about a run. The vendor keeps it, merges it and reads it.
+pub trait RunDetail: Any + fmt::Debug + Send + Sync {
+    /// This detail, with what it lacks taken from another record of the same compile.
+    fn merged(&self, other: &Run) -> Arc<dyn RunDetail>;
+
+    /// Whether it shows that `other` is of another compile.
+    fn contradicts(&self, _other: &Run) -> bool {
+        false
+    }
+
+    /// Whether it shows how the model was split into stages.
+    fn shows_stages(&self) -> bool {
+        false
+    }
+
+    /// Those stages, as the JSON lists them.
+    fn stages_json(&self) -> Vec<serde_json::Value> {
+        vec![]
+    }
+
+    /// The mappings that the compiler tried.
+    fn search(&self) -> &[Candidate] {
+        &[]
+    }
+
+    /// The lines that are about a layer, given a test for that layer's names.
+    fn places_naming(&self, _is_its_name: &dyn Fn(&str) -> bool) -> Vec<Place> {
+        vec![]
+    }
+}
+
+/// One compile, or what a file says of one.
+#[derive(Clone, Debug)]
+pub struct Run {
+    /// Whose tools wrote it.
+    pub vendor: VendorId,
+    /// The kinds of output that describe it, the one that it began as first. Never empty.
+    pub forms: Vec<OutputForm>,
+    /// Its lines in each source. An entered result has none.
+    pub spans: Vec<Span>,
+    /// If its lines have times.
+    pub period: Option<Period>,
+    /// The compiler's name for the network.
+    pub name: Option<String>,
+    /// The compiler's version.
+    pub version: Option<String>,
+    /// What it was compiled for.
+    pub device: Option<Known<DeviceId>>,
+    /// How many chips of that device.
+    pub chips: Option<Known<u32>>,
+    /// The input size.
+    pub size: Option<Known<Size>>,
+    /// The options that it is known to have had.
+    pub options: Options,
+    /// The start and end nodes that the compiler was given.
+    pub cut: Cut,
+    /// How it ended.
+    pub outcome: Outcome,
+    /// The fatal error.
+    pub error: Option<Quote>,
+    /// The compiler's own estimate for the mapping that it chose.
+    pub fps: Option<Fps>,
+    /// Speeds on real hardware.
+    pub measurements: Vec<Measurement>,
+    /// Needs and limits, each once.
+    pub resources: Vec<LoggedResource>,
+    /// How long its steps took.
+    pub steps: Vec<TimedStep>,
+    /// The fatal one first.
+    pub findings: Vec<Finding>,
+    /// What tells whether a model is the one that was compiled.
+    pub clues: ModelClues,
+    /// What only this vendor has.
+    pub detail: Option<Arc<dyn RunDetail>>,
+}
+
+impl Run {
+    /// A run of which nothing is known yet.
+    pub fn new(vendor: VendorId, form: OutputForm) -> Run {
+        Run {
+            vendor,
+            forms: vec![form],
+            spans: vec![],
+            period: None,
+            name: None,
+            version: None,
+            device: None,
+            chips: None,
+            size: None,
+            options: Options::new(),
+            cut: Cut::default(),
+            outcome: Outcome::Unfinished,
+            error: None,
+            fps: None,
+            measurements: vec![],
+            resources: vec![],
+            steps: vec![],
+            findings: vec![],
+            clues: ModelClues::default(),
+            detail: None,
+        }
+    }
+
+    /// The kind of source that it began as.
+    pub fn source_kind(&self) -> SourceKind {
+        self.forms[0].kind
+    }
+
+    /// Whether it accompanies a compile, as a build file or a benchmark does, rather than recording one.
+    pub fn is_companion(&self) -> bool {
+        matches!(self.source_kind(), SourceKind::BuildFile | SourceKind::Benchmark)
+    }
+
+    /// Whether the user entered it, so that it has no file and no figures.
+    pub fn is_entered(&self) -> bool {
+        self.source_kind() == SourceKind::Entered
+    }
+
+    /// Whether it says how a compile went.
+    pub fn has_result(&self) -> bool {
+        !self.is_companion() || self.outcome == Outcome::Compiled
+    }
+
+    /// Extends the run to this line, which was written at `time`.
+    pub fn cover(&mut self, place: Place, time: Option<Seconds>) {
+        match self.spans.last_mut() {
+            Some(span) => span.last = place.line,
+            None => self.spans.push(Span { first: place, last: place.line }),
+        }
+
+        if let Some(end) = time {
+            self.period.get_or_insert(Period { start: end, end }).end = end;
+        }
+    }
+
+    /// Ends the run with this error.
+    pub fn fail(&mut self, text: impl Into<String>, place: Place) {
+        self.outcome = Outcome::Failed;
+        self.error = Some(Quote { text: text.into(), place });
+    }
+
+    /// Ends the run as a success, whatever errors came before.
+    pub fn succeed(&mut self) {
+        self.outcome = Outcome::Compiled;
+        self.error = None;
+    }
+
+    /// Adds a resource, or replaces what the log said of it before.
+    pub fn log_resource(&mut self, resource: LoggedResource) {
+        match self.resources.iter_mut().find(|known| known.id == resource.id) {
+            Some(known) => *known = resource,
+            None => self.resources.push(resource),
+        }
+    }
+
+    /// Adds or replaces an option.
+    pub fn set_option(&mut self, name: &str, value: impl Into<String>) {
+        self.options.insert(name.into(), value.into());
+    }
+
+    /// The size, on whatever basis.
+    pub fn size(&self) -> Option<Size> {
+        self.size.as_ref().map(|size| size.value)
+    }
+
+    /// The number of chips, on whatever basis.
+    pub fn chips(&self) -> Option<u32> {
+        self.chips.as_ref().map(|chips| chips.value)
+    }
+
+    /// The device, on whatever basis.
+    pub fn device(&self) -> Option<&DeviceId> {
+        self.device.as_ref().map(|device| &device.value)
+    }
+
+    /// The first measured speed of this kind.
+    pub fn measured(&self, timed: Timed) -> Option<Fps> {
+        self.measurements.iter().find(|measurement| measurement.timed == timed).map(|measurement| measurement.fps)
+    }
+
+    /// The vendor's own detail, for that vendor.
+    pub fn detail<T: RunDetail>(&self) -> Option<&T> {
+        let detail: &dyn Any = self.detail.as_deref()?;
+        detail.downcast_ref()
+    }
+
+    /// Whether it shows how the model was split into stages.
+    pub fn shows_stages(&self) -> bool {
+        self.detail.as_ref().is_some_and(|detail| detail.shows_stages())
+    }
+
+    /// The mappings that the compiler tried.
+    pub fn search(&self) -> &[Candidate] {
+        self.detail.as_ref().map_or(&[], |detail| detail.search())
+    }
+
+    /// The catalogue's entry for the fatal error.
+    pub fn fatal_message(&self) -> Option<&'static KnownMessage> {
+        self.findings.iter().find(|finding| finding.is_fatal)?.message
+    }
+
+    /// What its failure says about other sizes.
+    pub fn cause(&self) -> Cause {
+        if let Some(message) = self.fatal_message() {
+            return message.cause;
+        }
+
+        let is_over = |logged: &LoggedResource| {
+            !logged.survived && logged.available.is_some() && logged.needed > logged.available
+        };
+
+        if self.resources.iter().any(is_over) {
+            Cause::Resources
+        } else if self.error.is_none() {
+            // A failure with no message was entered by hand, to mark a limit.
+            Cause::Size
+        } else {
+            Cause::Other
+        }
+    }
+
+    /// Whether a limit that we model accounts for its failure, so that the estimate can be trusted below it.
+    pub fn is_explained(&self) -> bool {
+        self.cause() == Cause::Resources || self.fatal_message().is_some_and(|message| message.resource.is_some())
+    }
+
+    /// Fills in the findings: the fatal error, known or not, then the known messages among the run's lines.
+    pub fn find_messages(&mut self, catalog: &'static MessageCatalog, sightings: &[Sighting], text: &Text) {
+        if let Some(error) = &self.error {
+            self.findings.push(Finding {
+                message: catalog.explain(&error.text),
+                is_fatal: true,
+                text: error.text.clone(),
+                places: vec![error.place],
+            });
+        }
+
+        let Some(&span) = self.spans.first() else { return };
+        let from_first = &sightings[sightings.partition_point(|sighting| sighting.line < span.first.line)..];
+        for &Sighting { line, message } in from_first.iter().take_while(|sighting| sighting.line <= span.last) {
+            let place = Place { line, ..span.first };
+            let is_in_error = self
+                .error
+                .as_ref()
+                .is_some_and(|error| error.place.line <= line && error.text.contains(&message.needle));
+            match self.findings.iter_mut().find(|finding| finding.message == Some(message)) {
+                Some(finding) if finding.places.last() == Some(&place) || finding.places[0] == place => {}
+                Some(finding) => finding.places.push(place),
+                None if is_in_error => {}
+                None => self.findings.push(Finding {
+                    message: Some(message),
+                    is_fatal: false,
+                    text: text.line(line).trim().to_owned(),
+                    places: vec![place],
+                }),
+            }
+        }
+    }
+}
+
+/// For merging two records: takes the other list if it is the longer one.
+pub fn keep_longer<T: Clone>(own: &mut Vec<T>, other: &[T]) {
+    if own.len() < other.len() {
+        *own = other.to_vec();
+    }
+}

@@ -1,0 +1,77 @@
+//! What a model needs of one core's L1, L2 and DDR.
+
+use super::tile::{output_bytes, row_bytes, smallest_tile};
+use crate::base::figure::Figure;
+use crate::base::ids::LayerId;
+use crate::base::units::{Bytes, Quantity, greatest_by};
+use crate::layers::sized::SizedLayers;
+use crate::log::run::LoggedResource;
+use crate::npu::axelera::limits::{DDR, L1, L2};
+use crate::npu::axelera::options::MetisOptions;
+use crate::npu::axelera::profile::MetisProfile;
+use crate::npu::resource::Resource;
+use crate::npu::vendor::EstimateInput;
+
+/// The needs against the limits, in that order.
+pub fn resources(input: &EstimateInput) -> Vec<Resource> {
+    let profile = MetisProfile::of(input.device);
+    let cores = input.options.get::<MetisOptions>().cores(profile);
+    let l1 = Resource::new(&L1, profile.l1);
+    let l2 = Resource::new(&L2, profile.l2 / cores);
+    let ddr = Resource::new(&DDR, profile.ddr / cores);
+    let Some(sized) = input.sized else { return vec![l1, l2, ddr] };
+
+    let lanes = profile.lanes;
+    let l1 = with_largest_tile(l1, input, sized, profile);
+    let sizes = sized.network.ids().filter_map(|id| Some((id, maps_in_and_out(sized, id, lanes)?)));
+    let Some((largest, maps)) = greatest_by(sizes, |(_, bytes)| *bytes) else { return vec![l1, l2, ddr] };
+
+    let sent = sized.sources().map(|map| row_bytes(map, lanes, true) * map.rows);
+    let ports: Bytes = sent.chain(sized.results().map(|map| row_bytes(map, lanes, false) * map.rows)).sum();
+    let weights = sized.weights();
+
+    // Chains of layers are tiled together, so whole maps may never exist; and a real build pads its weights.
+    let least = weights + ports * 2.0;
+    let in_ddr = Figure::estimated(least + maps, least, (weights + ports + maps) * 2.0);
+    let in_l2 = Figure::within_factor(weights + maps, 2.0);
+    vec![l1, l2.needing(Some(in_l2)).at(Some(largest)), ddr.needing(Some(in_ddr)).at(Some(largest))]
+}
+
+fn with_largest_tile(l1: Resource, input: &EstimateInput, sized: &SizedLayers, profile: &MetisProfile) -> Resource {
+    let mut largest: Option<(LayerId, Bytes)> = None;
+    let mut high = Bytes(0.0);
+    for id in sized.network.ids() {
+        let Some(tile) = smallest_tile(sized, id, profile.lanes) else { continue };
+        high = high.max(tile.high);
+        if largest.is_none_or(|(_, bytes)| tile.value > bytes) {
+            largest = Some((id, tile.value));
+        }
+    }
+
+    let Some((layer, bytes)) = largest else { return l1 };
+
+    // The compiler's budget is less than the hardware's L1. Without a log that states it, the gap is at risk.
+    let states_budget = |logged: &LoggedResource| logged.id == L1.id && logged.available.is_some();
+    let has_budget = input.anchor.is_some_and(|anchor| anchor.run.resources.iter().any(states_budget));
+    let reserve = if has_budget { 1.0 } else { profile.l1 / profile.l1_reported };
+    l1.needing(Some(Figure::estimated(bytes, bytes, high * reserve))).at(Some(layer))
+}
+
+/// A layer's whole inputs and outputs. Attention's never exist as whole maps.
+fn maps_in_and_out(sized: &SizedLayers, id: LayerId, lanes: f64) -> Option<Bytes> {
+    let network = &sized.network;
+    if network.layer(id).attention.is_some() {
+        return None;
+    }
+
+    let mut bytes = output_bytes(sized, id, lanes)?;
+    for (edge, size) in sized.edges_into(id) {
+        if let Some(size) = size
+            && network.layer(edge.from).attention.is_none()
+        {
+            bytes += row_bytes(size.map, lanes, network.is_input(edge.from)) * size.map.rows;
+        }
+    }
+
+    Some(bytes)
+}

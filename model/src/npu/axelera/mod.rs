@@ -1,0 +1,95 @@
+//! Axelera Metis and the Voyager SDK. docs/axelera.md has the facts behind this folder.
+
+mod estimate;
+mod limits;
+mod link;
+mod options;
+mod profile;
+mod read;
+mod rules;
+
+use super::device::{Device, ProfileFigures, VendorData};
+use super::mapping::Mapping;
+use super::resource::{Resource, ResourceKind};
+use super::vendor::{Change, Diagnostic, EstimateInput, OptionKind, Reading, Vendor, Working};
+use crate::base::ids::{LayerId, SourceId, VendorId};
+use crate::base::units::Bytes;
+use crate::layers::sized::{FeatureMap, SizedLayers};
+use crate::log::links::Links;
+use crate::log::messages::MessageCatalog;
+use crate::log::run::{Options, Run};
+use crate::log::text::Text;
+use limits::LIMITS;
+use options::{MetisOptions, OPTION_KINDS};
+use profile::{ID, MetisProfile};
+use std::sync::LazyLock;
+
+static MESSAGES: LazyLock<MessageCatalog> =
+    LazyLock::new(|| MessageCatalog::embedded(include_str!("../../../../assets/messages/axelera.json")));
+pub(super) struct Axelera;
+
+impl Vendor for Axelera {
+    fn id(&self) -> VendorId {
+        ID
+    }
+
+    fn files(&self) -> &'static str {
+        "Axelera: the output of deploy.py or compile, the model's YAML, or a build's model.json"
+    }
+
+    fn messages(&self) -> &'static MessageCatalog {
+        &MESSAGES
+    }
+
+    fn resource_kinds(&self) -> &'static [&'static ResourceKind] {
+        &LIMITS
+    }
+
+    fn option_kinds(&self) -> &'static [OptionKind] {
+        &OPTION_KINDS
+    }
+
+    fn parse_profile(&self, figures: &mut ProfileFigures) -> VendorData {
+        VendorData::new(MetisProfile::parse(figures))
+    }
+
+    fn parse_options(&self, options: &Options) -> VendorData {
+        VendorData::new(MetisOptions::parse(options))
+    }
+
+    fn read(&self, text: &Text, source: SourceId, devices: &[&Device]) -> Option<Reading> {
+        read::read(text, source, devices[0])
+    }
+
+    fn link(&self, run: &Run, sized: &SizedLayers, device: &Device) -> Links {
+        link::link(run, sized, MetisProfile::of(device).lanes)
+    }
+
+    fn stored_bytes(&self, map: FeatureMap, is_input: bool, device: &Device) -> Bytes {
+        estimate::tile::stored_bytes(map, MetisProfile::of(device).lanes, is_input)
+    }
+
+    fn resources(&self, input: &EstimateInput) -> Vec<Resource> {
+        estimate::needs::resources(input)
+    }
+
+    fn mapping(&self, input: &EstimateInput, resources: &[Resource]) -> Mapping {
+        estimate::mapping(input, resources)
+    }
+
+    fn explain(&self, input: &EstimateInput, layer: LayerId) -> Vec<Working> {
+        let lanes = MetisProfile::of(input.device).lanes;
+        input.sized.and_then(|sized| estimate::tile::explain(sized, layer, lanes)).into_iter().collect()
+    }
+
+    fn diagnose(&self, sized: &SizedLayers) -> Vec<Diagnostic> {
+        rules::diagnose(sized)
+    }
+
+    fn line_for(&self, change: Change) -> Option<String> {
+        match change {
+            Change::Option(name, value) => Some(format!("compilation_config: {{{name}: {value}}}")),
+            _ => None,
+        }
+    }
+}

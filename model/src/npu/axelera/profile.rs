@@ -1,0 +1,45 @@
+//! The figures of a Metis.
+
+use crate::base::ids::VendorId;
+use crate::base::units::{Bytes, Seconds};
+use crate::npu::device::{Device, ProfileFigures};
+
+pub const ID: VendorId = VendorId::of("axelera");
+
+/// docs/axelera.md says what each figure is, and the profile where it comes from.
+pub struct MetisProfile {
+    pub cores: f64,
+    pub lanes: f64,
+    pub l1: Bytes,
+    /// The largest budget that the compiler has reported for L1.
+    pub l1_reported: Bytes,
+    pub l2: Bytes,
+    pub ddr: Bytes,
+    pub core_macs_per_second: f64,
+    pub array_use: f64,
+    pub map_bytes_per_second: f64,
+    pub layer_start: Seconds,
+    pub fps_spread: f64,
+}
+
+impl MetisProfile {
+    pub fn parse(figures: &mut ProfileFigures) -> Self {
+        Self {
+            cores: figures.positive("cores"),
+            lanes: figures.positive("lanes"),
+            l1: Bytes(figures.positive("l1_bytes")),
+            l1_reported: Bytes(figures.positive("l1_reported_bytes")),
+            l2: Bytes(figures.positive("l2_bytes")),
+            ddr: Bytes(figures.positive("ddr_bytes")),
+            core_macs_per_second: figures.positive("core_macs_per_second"),
+            array_use: figures.positive("array_use"),
+            map_bytes_per_second: figures.positive("map_bytes_per_second"),
+            layer_start: Seconds(figures.positive("layer_microseconds") * 1e-6),
+            fps_spread: figures.positive("fps_spread"),
+        }
+    }
+
+    pub fn of(device: &Device) -> &Self {
+        device.figures.get()
+    }
+}

@@ -1,0 +1,9 @@
+//! The kinds of Axelera output.
+
+use crate::log::run::{OutputForm, SourceKind};
+
+pub const CONSOLE: OutputForm = OutputForm::new(0, SourceKind::CompileLog, "console");
+pub const INFERENCE: OutputForm = OutputForm::new(1, SourceKind::Benchmark, "inference");
+pub const MODEL_JSON: OutputForm = OutputForm::new(2, SourceKind::BuildFile, "model.json");
+pub const MANIFEST: OutputForm = OutputForm::new(3, SourceKind::BuildFile, "manifest.json");
+pub const YAML: OutputForm = OutputForm::new(4, SourceKind::BuildFile, "yaml");

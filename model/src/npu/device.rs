@@ -1,0 +1,211 @@
+//! Devices: the profile as it is stored, and the same with its figures in its vendor's own type.
+
+use crate::base::error::{ErrorKind, Result, bail};
+use crate::base::ids::{DeviceId, VendorId};
+use crate::base::numerals::counted;
+use serde::{Deserialize, Serialize};
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+const FORMAT: u64 = 1;
+/// The most chips, clusters or cores that a device may have.
+pub const MAX_UNITS: usize = 64;
+
+/// A device as its JSON file has it: limits with their sources, and the few fitted constants.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DeviceProfile {
+    /// The version of this format.
+    pub chipfit_device: u32,
+    /// As `--device` names it.
+    pub id: DeviceId,
+    /// As people name it.
+    pub name: String,
+    /// Whose model of a device reads the figures.
+    pub vendor: VendorId,
+    /// How many can be chained.
+    #[serde(default)]
+    pub chips: ChipCounts,
+    /// Ids of the clusters or cores, as the compiler numbers them.
+    #[serde(default)]
+    pub units: Vec<u32>,
+    /// Figures that are published or derived.
+    pub facts: BTreeMap<String, Sourced>,
+    /// Figures that were fitted on observations.
+    #[serde(default)]
+    pub fitted: BTreeMap<String, Sourced>,
+}
+
+/// How many chips of a device can work as one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ChipCounts {
+    /// What is assumed where nothing says.
+    pub default: u32,
+    /// The most that the compiler takes.
+    pub most: u32,
+    /// The counts that can be bought and run.
+    pub sold: Vec<u32>,
+}
+
+impl Default for ChipCounts {
+    fn default() -> Self {
+        Self { default: 1, most: 1, sold: vec![1] }
+    }
+}
+
+/// One figure of a profile.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sourced {
+    /// In the unit that its name gives.
+    pub value: f64,
+    /// Where it comes from.
+    pub source: String,
+}
+
+impl DeviceProfile {
+    /// Reads the file's form. Its figures are checked when it becomes a [`Device`].
+    pub fn parse(json: &str) -> Result<DeviceProfile> {
+        let loose: serde_json::Value =
+            serde_json::from_str(json).map_err(ErrorKind::Damaged.wrap("the device profile is not valid JSON"))?;
+        if loose["chipfit_device"].as_u64().is_some_and(|format| format > FORMAT) {
+            bail!(TooNew, "the device profile was written for a newer chipfit. Update chipfit to load it.");
+        }
+
+        let wrong_form = "the device profile does not have the form that docs/extending.md shows";
+        serde_json::from_str(json).map_err(ErrorKind::Damaged.wrap(wrong_form))
+    }
+
+    fn figure(&self, name: &str) -> Option<&Sourced> {
+        self.facts.get(name).or_else(|| self.fitted.get(name))
+    }
+
+    fn check_id_and_counts(&self) -> Result<()> {
+        let id = &self.id;
+        if id.0.is_empty() || !id.0.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_')) {
+            bail!(Damaged, "the device id '{id}' may hold only letters, digits, '-' and '_'.");
+        }
+
+        let is_count = |count: &u32| (1..=self.chips.most).contains(count);
+        let are_counts = is_count(&self.chips.default) && self.chips.sold.iter().all(is_count);
+        if !are_counts || self.chips.most as usize > MAX_UNITS || self.units.len() > MAX_UNITS {
+            bail!(
+                Damaged,
+                "device '{id}' needs chip counts from 1 to 'most', and at most {MAX_UNITS} chips and units."
+            );
+        }
+        Ok(())
+    }
+}
+
+/// Hands a profile's figures to its vendor, once. If one is missing or out of range, no device is made.
+pub struct ProfileFigures<'a> {
+    profile: &'a DeviceProfile,
+    wanted: Vec<WantedFigure>,
+}
+
+struct WantedFigure {
+    name: &'static str,
+    least: f64,
+}
+
+impl ProfileFigures<'_> {
+    /// A figure that must be above zero.
+    pub fn positive(&mut self, name: &'static str) -> f64 {
+        self.at_least(name, 1e-6)
+    }
+
+    /// A figure that must be at least `least`.
+    pub fn at_least(&mut self, name: &'static str, least: f64) -> f64 {
+        self.wanted.push(WantedFigure { name, least });
+        self.profile.figure(name).map_or(least, |figure| figure.value)
+    }
+
+    /// Checks that the profile has every figure that was asked for, and no other.
+    fn check(&self) -> Result<()> {
+        let DeviceProfile { id, vendor, facts, fitted, .. } = self.profile;
+        let all = self.wanted.iter().map(|wanted| wanted.name).collect::<Vec<_>>().join(", ");
+        if let Some(missing) = self.wanted.iter().find(|wanted| self.profile.figure(wanted.name).is_none()) {
+            bail!(Damaged, "device '{id}' lacks '{}'. A {vendor} profile needs: {all}.", missing.name);
+        }
+
+        for (name, figure) in facts.iter().chain(fitted) {
+            let Some(wanted) = self.wanted.iter().find(|wanted| wanted.name == name) else {
+                bail!(Damaged, "device '{id}' has '{name}', which nothing reads. A {vendor} profile has: {all}.");
+            };
+
+            if !(wanted.least..1e15).contains(&figure.value) {
+                bail!(Damaged, "'{name}' of device '{id}' is {}; it must be a positive number.", figure.value);
+            }
+
+            if figure.source.trim().is_empty() {
+                bail!(Damaged, "'{name}' of device '{id}' has no source. Say where the figure comes from.");
+            }
+        }
+
+        Ok(())
+    }
+}
+
+/// A value of a vendor's own type. Everything else only carries it back to that vendor.
+#[derive(Clone, Debug)]
+pub struct VendorData(Arc<dyn Any + Send + Sync>);
+
+impl VendorData {
+    /// Wraps the value.
+    pub fn new(value: impl Any + Send + Sync) -> Self {
+        Self(Arc::new(value))
+    }
+
+    /// The value, as the type that it was made from.
+    pub fn get<T: Any>(&self) -> &T {
+        self.0.downcast_ref().expect("a vendor is given only what it made itself")
+    }
+}
+
+/// A device whose profile its vendor has accepted.
+#[derive(Clone, Debug)]
+pub struct Device {
+    /// As `--device` names it.
+    pub id: DeviceId,
+    /// As people name it.
+    pub name: String,
+    /// Who makes it.
+    pub vendor: VendorId,
+    /// How many can be chained.
+    pub chips: ChipCounts,
+    /// Ids of the clusters or cores, as the compiler numbers them.
+    pub units: Vec<u32>,
+    /// Its figures, in its vendor's own type.
+    pub figures: VendorData,
+}
+
+impl Device {
+    /// Checks the profile, whose figures `parse` takes into its vendor's type.
+    pub fn new(profile: &DeviceProfile, parse: impl FnOnce(&mut ProfileFigures) -> VendorData) -> Result<Device> {
+        profile.check_id_and_counts()?;
+        let mut reader = ProfileFigures { profile, wanted: vec![] };
+        let figures = parse(&mut reader);
+        reader.check()?;
+
+        Ok(Device {
+            id: profile.id.clone(),
+            name: profile.name.clone(),
+            vendor: profile.vendor.clone(),
+            chips: profile.chips.clone(),
+            units: profile.units.clone(),
+            figures,
+        })
+    }
+
+    /// Its name, with the number of chips where there is a choice.
+    pub fn label(&self, chips: u32) -> String {
+        if self.chips.most > 1 {
+            format!("{} with {}", self.name, counted(chips as usize, "chip"))
+        } else {
+            self.name.clone()
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! What one layer costs on a Hailo device: subclusters, pieces, layer controllers and memory cuts.
+//!
+//! The constants were read off the per-layer tables of public logs; docs/hailo.md gives the figures.
+
+use crate::base::figure::Figure;
+use crate::base::ids::LayerId;
+use crate::base::units::{Bytes, Seconds};
+use crate::layers::sized::{EdgeSize, FeatureMap, SizedLayers};
+use crate::layers::{Layer, LayerGraph, LayerKind};
+use crate::npu::hailo::profile::HailoProfile;
+use crate::npu::vendor::round_up;
+
+/// A subcluster works on this many pixels of a row at once.
+const PIXELS: f64 = 8.0;
+const PIECE_SUBCLUSTERS: f64 = 8.0;
+/// Finishing one output value costs as much as this many products.
+const FINISH_MACS: f64 = 40.0;
+/// Layers without dense products cannot use more than one subcluster a piece. Their cost in products, for each
+/// value under the kernel, or each value written.
+const DEPTHWISE_MACS: f64 = 10.0;
+const POOL_MACS: f64 = 16.0;
+const ELEMENTWISE_MACS: f64 = 24.0;
+const COPY_MACS: f64 = 8.0;
+/// Max, subtract, sum and multiply.
+const SOFTMAX_NODES: f64 = 4.0;
+/// The compiler's default for moving a long edge out to DDR (`automatic_ddr_l3_cuts_threshold`).
+const DDR_CUTS: f64 = 25.0;
+
+/// The bytes of one row, padded to the pixels that a subcluster works on at once.
+pub fn row_bytes(map: FeatureMap) -> Bytes {
+    let width = if map.rows * map.width > 1.0 { round_up(map.width, PIXELS) } else { 1.0 };
+
+    Bytes(width * map.channels * map.value_bytes)
+}
+
+fn cuts_for(rows: f64, map: FeatureMap, profile: &HailoProfile) -> f64 {
+    (row_bytes(map) * rows / profile.cut_bytes).ceil()
+}
+
+/// The cuts for the rows under a layer's window, and the one that is arriving.
+pub fn window_cuts(edge: &EdgeSize, profile: &HailoProfile) -> f64 {
+    cuts_for(edge.window_rows + 1.0, edge.map, profile)
+}
+
+/// The cuts that an edge within a context takes. One that is too long goes through DDR, and keeps only its window.
+pub fn edge_cuts(edge: &EdgeSize, profile: &HailoProfile) -> f64 {
+    let least = window_cuts(edge, profile);
+
+    let all = cuts_for(edge.rows + 1.0, edge.map, profile);
+
+    if edge.rows > profile.edge_rows || all > least + DDR_CUTS { least } else { all }
+}
+
+/// An addition straight after a convolution that has no activation is done by that convolution.
+fn folds_into_conv(network: &LayerGraph, add: LayerId) -> bool {
+    let is_bare = |layer: &Layer| layer.kind.multiplies() && layer.consumers.len() == 1 && layer.is_bare;
+    network.inputs(add).iter().any(|edge| is_bare(network.layer(edge.from)))
+}
+
+/// A layer's work, before it is given a speed.
+#[derive(Clone, Copy, Default)]
+pub struct LayerWork {
+    /// On one subcluster.
+    pub time: Seconds,
+    piece_subclusters: f64,
+    least_pieces: f64,
+    nodes: f64,
+    pub weight_cuts: f64,
+}
+
+/// What a layer takes to finish a frame in a given time.
+#[derive(Clone, Copy, Default)]
+pub struct Demand {
+    pub subclusters: f64,
+    pub pieces: f64,
+    pub lcus: f64,
+    pub weight_cuts: f64,
+}
+
+impl LayerWork {
+    /// `None` if a shape is unknown.
+    pub fn of(sized: &SizedLayers, id: LayerId, profile: &HailoProfile) -> Option<LayerWork> {
+        let layer = sized.network.layer(id);
+
+        let size = sized.layer(id);
+
+        let output = size.output?;
+
+        let values = output.rows * row_bytes(output).0 / output.value_bytes;
+
+        let macs = match layer.kind {
+            LayerKind::Reshape => return Some(LayerWork::default()),
+            LayerKind::Add if folds_into_conv(&sized.network, id) => return Some(LayerWork::default()),
+            LayerKind::Depthwise => values * layer.taps * DEPTHWISE_MACS,
+            kind if kind.multiplies() => {
+                // A 16-bit product is four 8-bit ones.
+                let products = size.macs?.0 / output.values().max(1.0) * output.value_bytes.powi(2);
+
+                values * (products + FINISH_MACS)
+            }
+
+            LayerKind::MaxPool | LayerKind::AvgPool if layer.taps > 1.0 => values * layer.taps * POOL_MACS,
+            LayerKind::Input | LayerKind::Concat | LayerKind::Split => values * COPY_MACS * output.value_bytes,
+            _ => {
+                let read = sized.inputs(id).map(|edge| edge.map.values()).fold(values, f64::max);
+                read * ELEMENTWISE_MACS * output.value_bytes
+            }
+        };
+
+        let weight_cuts = (size.weights.unwrap_or_default() / profile.cut_bytes).ceil();
+
+        let is_split_by_width = layer.kind.multiplies() && output.rows > 1.0;
+
+        let pieces_for_width = if is_split_by_width { row_bytes(output) / profile.cut_bytes } else { 0.0 };
+
+        let pieces_for_weights = 2.0 * weight_cuts / profile.node_cuts;
+
+        let is_dense = layer.kind.multiplies() && layer.kind != LayerKind::Depthwise;
+
+        Some(LayerWork {
+            time: Seconds(macs / (profile.subcluster_macs_per_second * profile.array_use)),
+            piece_subclusters: if is_dense { PIECE_SUBCLUSTERS } else { 1.0 },
+            least_pieces: pieces_for_width.max(pieces_for_weights).ceil().max(1.0),
+            nodes: if layer.kind == LayerKind::Softmax { SOFTMAX_NODES } else { 1.0 },
+            weight_cuts,
+        })
+    }
+
+    fn working_subclusters(&self, target: Seconds) -> f64 {
+        (self.time / target).ceil().max(self.least_pieces)
+    }
+
+    /// What it takes to finish within `target`.
+    pub fn demand(&self, target: Seconds) -> Demand {
+        if self.nodes == 0.0 {
+            return Demand::default();
+        }
+
+        let working = self.working_subclusters(target);
+
+        let pieces = (working / self.piece_subclusters).ceil().max(self.least_pieces);
+
+        // Pieces need one more node to join them, and each subcluster reads its weights from a cut of its own.
+        let joiner = if pieces > 1.0 { 1.0 } else { 0.0 };
+
+        let weight_cuts = if self.weight_cuts > 0.0 { self.weight_cuts.max(working) } else { 0.0 };
+
+        Demand {
+            subclusters: (working + joiner) * self.nodes,
+            pieces,
+            lcus: (pieces + joiner) * self.nodes,
+            weight_cuts,
+        }
+    }
+
+    /// The time that it really takes with what [`Self::demand`] gives it for `target`.
+    pub fn time_within(&self, target: Seconds) -> Seconds {
+        self.time / self.working_subclusters(target).max(1.0)
+    }
+
+    /// The cuts of one piece: its share of the weights, and the input rows under its kernel.
+    pub fn node_cuts(&self, sized: &SizedLayers, id: LayerId, profile: &HailoProfile) -> f64 {
+        let rows: f64 = sized.inputs(id).map(|edge| window_cuts(edge, profile)).sum();
+
+        rows + (self.weight_cuts / self.least_pieces.max(1.0)).ceil()
+    }
+}
+
+/// A node that is too large can still be split this many ways, as the widest splits in public logs are.
+const MOST_SPLITS: f64 = 10.0;
+
+/// The memory of a node of this many cuts, with its range.
+pub fn node_memory(cuts: f64, profile: &HailoProfile) -> Figure<Bytes> {
+    let bytes = profile.cut_bytes * cuts;
+    Figure::estimated(bytes, bytes / MOST_SPLITS, bytes * 2.0)
+}

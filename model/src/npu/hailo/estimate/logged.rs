@@ -1,0 +1,227 @@
+//! The logged partition, as it is or rescaled: it is kept, and each layer's time follows its own shapes.
+
+use super::contexts::{ContextPlan, cluster, context_name};
+use super::cost::{LayerWork, row_bytes};
+use crate::base::figure::Figure;
+use crate::base::ids::{LayerId, StageId};
+use crate::base::units::{Fps, Millis, Percent, Quantity, greatest_by, least_by};
+use crate::layers::sized::SizedLayers;
+use crate::npu::device::VendorData;
+use crate::npu::hailo::detail::{Context, HailoDetail, Piece, Usage};
+use crate::npu::hailo::options::HailoOptions;
+use crate::npu::hailo::profile::HailoProfile;
+use crate::npu::mapping::{HardwareUnit, LayerSpeed, MappedLayer, Stage, slowest_of};
+use crate::npu::vendor::{Anchor, EstimateInput};
+use std::collections::BTreeSet;
+
+/// How far a rescaled time may be off, at twice or half the pixels. The compiler would also split anew.
+const DOUBT_PER_DOUBLING: f64 = 1.15;
+
+/// Carries a log's figures over to the question.
+struct Rescale<'a> {
+    anchor: Anchor<'a>,
+    input: &'a EstimateInput<'a>,
+    profile: &'a HailoProfile,
+    /// The question's pixels over the log's.
+    pixels: f64,
+    /// The question's width over the log's.
+    width: f64,
+}
+
+/// `None` if the log has no partition, or the question changes how the compiler would partition.
+pub fn rescaled_plan(input: &EstimateInput) -> Option<ContextPlan> {
+    let anchor = input.anchor?;
+    let detail = HailoDetail::of(anchor.run);
+    let level = |options: &VendorData| options.get::<HailoOptions>().level.unwrap_or_default();
+    if detail.contexts.is_empty() || level(anchor.options) != level(input.options) {
+        return None;
+    }
+
+    let mut rescale = Rescale { anchor, input, profile: HailoProfile::of(input.device), pixels: 1.0, width: 1.0 };
+    if let Some(now) = input.size {
+        let then = anchor.run.size()?;
+        rescale.pixels = now.pixels() / then.pixels();
+        rescale.width = f64::from(now.width) / f64::from(then.width);
+    }
+
+    let mut plan = ContextPlan { is_logged: true, ..ContextPlan::empty(input) };
+    for (index, context) in detail.contexts.iter().enumerate() {
+        let pieces: Vec<&Piece> = detail.pieces.iter().filter(|piece| piece.context == index).collect();
+        plan.stages.push(rescale.stage(index, context, &pieces));
+        plan.clusters.push(rescale.clusters(context, &pieces));
+        rescale.map_layers(&mut plan.layers, StageId(index), context, &pieces);
+    }
+
+    plan.overhead = rescale.overhead(&detail.contexts);
+    plan.fps = rescale.whole_speed(&plan);
+    plan.traffic = detail.traffic.map(|bytes| rescale.figure(bytes * rescale.pixels));
+    Some(plan)
+}
+
+impl Rescale<'_> {
+    fn figure<Q: Quantity>(&self, value: Q) -> Figure<Q> {
+        if self.anchor.is_exact {
+            return Figure::logged(value);
+        }
+
+        let doublings = self.pixels.log2().abs().clamp(0.5, 3.5);
+        Figure::within_factor(value, DOUBT_PER_DOUBLING.powf(doublings))
+    }
+
+    fn layer(&self, name: &str) -> Option<LayerId> {
+        self.input.sized?;
+        self.anchor.links.get(name).map(|link| link.layer)
+    }
+
+    /// An amount of the named layer now, over the same at the log's size.
+    fn ratio(&self, name: &str, amount: impl Fn(&SizedLayers, LayerId) -> Option<f64>) -> Option<f64> {
+        let id = self.layer(name)?;
+        let ratio = amount(self.input.sized?, id)? / amount(self.anchor.sized?, id)?;
+        ratio.is_normal().then_some(ratio)
+    }
+
+    /// How many times as long the named layer takes now.
+    fn slowdown(&self, name: &str) -> f64 {
+        let share = |options: &VendorData| options.get::<HailoOptions>().input_share();
+        let format =
+            if name.starts_with("input_layer") { share(self.input.options) / share(self.anchor.options) } else { 1.0 };
+        let work = self.ratio(name, |sized, id| Some(LayerWork::of(sized, id, self.profile)?.time.0));
+        format * work.unwrap_or(self.pixels)
+    }
+
+    fn speed(&self, piece: &Piece) -> Option<Figure<Fps>> {
+        Some(self.figure(piece.fps? / self.slowdown(&piece.name)))
+    }
+
+    fn buffer_cuts(&self, piece: &Piece) -> Option<f64> {
+        let waiting =
+            |sized: &SizedLayers, id| Some(sized.inputs(id).map(|edge| edge.rows * row_bytes(edge.map).0).sum());
+        Some(piece.buffer_cuts? * self.ratio(&piece.name, waiting).unwrap_or(self.width))
+    }
+
+    fn stage(&self, index: usize, context: &Context, pieces: &[&Piece]) -> Stage {
+        let speed = |piece: &&Piece| {
+            Some(LayerSpeed { name: piece.name.clone(), fps: self.speed(piece)?, layer: self.layer(&piece.name) })
+        };
+
+        let slowdown = context.bottleneck.as_ref().map_or(self.pixels, |name| self.slowdown(name));
+        let mut stage = Stage {
+            name: context_name(index),
+            fps: context.fps.map(|fps| self.figure(fps / slowdown)),
+            bottleneck: context.bottleneck.clone(),
+            speeds: pieces.iter().filter_map(speed).collect(),
+            traffic: None,
+            place: context.place,
+        };
+
+        // At another size, another layer may be the slowest.
+        if !self.anchor.is_exact
+            && let Some(slowest) = slowest_of(&stage.speeds)
+        {
+            stage.fps = Some(slowest.fps);
+            stage.bottleneck = Some(slowest.name.clone());
+        }
+        stage
+    }
+
+    /// A layer is as slow as its slowest piece, and holds as much as its largest.
+    fn map_layers(&self, layers: &mut [MappedLayer], stage: StageId, context: &Context, pieces: &[&Piece]) {
+        for name in context.layers.iter().chain(pieces.iter().map(|piece| &piece.name)) {
+            if let Some(layer) = self.anchor.links.own_layer(name).and_then(|id| layers.get_mut(id.0)) {
+                layer.stage = Some(stage);
+            }
+        }
+
+        for piece in pieces {
+            let Some(layer) = self.anchor.links.own_layer(&piece.name).and_then(|id| layers.get_mut(id.0)) else {
+                continue;
+            };
+
+            let cuts = piece.weight_cuts.zip(self.buffer_cuts(piece)).map(|(weights, buffers)| weights + buffers);
+            let held = cuts.map(|cuts| self.figure(self.profile.cut_bytes * cuts));
+            layer.fps = least_by(layer.fps.into_iter().chain(self.speed(piece)), |fps| fps.value);
+            layer.held = greatest_by(layer.held.into_iter().chain(held), |held| held.value);
+        }
+    }
+
+    /// Weights stay and buffers follow the rows. Without tables, the share of buffers is not known, so neither is this.
+    fn memory_growth(&self, pieces: &[&Piece]) -> Option<f64> {
+        let now: f64 = pieces.iter().filter_map(|piece| Some(piece.weight_cuts? + self.buffer_cuts(piece)?)).sum();
+        let then: f64 = pieces.iter().filter_map(|piece| Some(piece.weight_cuts? + piece.buffer_cuts?)).sum();
+        let ratio = now / then;
+        if !self.anchor.is_exact && ratio.is_normal() {
+            Some(ratio)
+        } else if self.anchor.is_exact || self.width == 1.0 {
+            Some(1.0)
+        } else {
+            None
+        }
+    }
+
+    fn clusters(&self, context: &Context, pieces: &[&Piece]) -> Vec<HardwareUnit> {
+        if context.clusters.is_empty() && context.placement.is_empty() {
+            return vec![];
+        }
+
+        let growth = self.memory_growth(pieces);
+        let percents = |usage: Usage| {
+            let memory = usage.memory.zip(growth).map(|(percent, growth)| percent * growth);
+            [usage.control, usage.compute, memory].map(|percent| percent.map(|percent| self.figure(percent)))
+        };
+
+        let mut ids: BTreeSet<u32> = context.clusters.iter().map(|cluster| cluster.id).collect();
+        ids.extend(context.placement.keys());
+        if self.input.is_device_known {
+            ids.extend(&self.input.device.units);
+        }
+
+        // The table has no row for a cluster that is not used.
+        let zero = context.usage.control.map(|_| Percent(0.0));
+        let unused = Usage { control: zero, compute: zero, memory: zero };
+        let mut units = Vec::new();
+        for id in ids {
+            let usage =
+                context.clusters.iter().find(|cluster| cluster.id == id).map_or(unused, |cluster| cluster.usage);
+            let layers = context.placement.get(&id).and_then(|names| self.layers_named(names));
+            units.push(HardwareUnit { layers, ..cluster(format!("Cluster {id}"), percents(usage)) });
+        }
+
+        if context.usage.control.is_some() {
+            units.push(HardwareUnit { is_total: true, ..cluster("All".into(), percents(context.usage)) });
+        }
+        units
+    }
+
+    fn layers_named(&self, names: &[String]) -> Option<Vec<LayerId>> {
+        self.input.sized?;
+        let layers: BTreeSet<LayerId> = names.iter().filter_map(|name| self.layer(name)).collect();
+        Some(layers.into_iter().collect())
+    }
+
+    /// What is left of the logged frame after the contexts' own times.
+    fn overhead(&self, contexts: &[Context]) -> Option<Figure<Millis>> {
+        if contexts.len() < 2 {
+            return None;
+        }
+
+        let busy: Option<Millis> = contexts.iter().map(|context| context.fps.map(Fps::frame_time)).sum();
+        let rest = (self.anchor.run.fps?.frame_time() - busy?).max(Millis(0.0));
+        Some(if self.anchor.is_exact { Figure::computed(rest) } else { self.figure(rest) })
+    }
+
+    fn whole_speed(&self, plan: &ContextPlan) -> Option<Figure<Fps>> {
+        let logged = self.anchor.run.fps?;
+        if self.anchor.is_exact {
+            return Some(Figure::logged(logged));
+        }
+
+        if let Some(busy) = plan.stages.iter().map(Stage::time).sum::<Option<Millis>>() {
+            let overhead = plan.overhead.map_or(Millis(0.0), |overhead| overhead.value);
+            return Some(self.figure((busy + overhead).fps()));
+        }
+
+        let switches = self.profile.switch * plan.stages.len() as f64;
+        let busy = (logged.frame_time() - switches).max(Millis(0.0)) * self.pixels;
+        Some(Figure::within_factor((busy + switches).fps(), self.profile.fps_spread))
+    }
+}

@@ -1,0 +1,71 @@
+//! What a whole model needs of each of the device's limits.
+
+use super::cost::{LayerWork, edge_cuts, node_memory};
+use super::partition::SEVERAL_FILL;
+use crate::base::figure::Figure;
+use crate::base::ids::LayerId;
+use crate::base::units::{Count, Seconds};
+use crate::npu::hailo::limits::{LCUS, MEMORY, NODE_MEMORY, ROWS};
+use crate::npu::hailo::profile::HailoProfile;
+use crate::npu::resource::Resource;
+use crate::npu::vendor::EstimateInput;
+
+/// The largest need so far, and whose it is.
+#[derive(Default)]
+struct Peak {
+    amount: f64,
+    layer: Option<LayerId>,
+}
+
+impl Peak {
+    fn raise(&mut self, amount: f64, layer: LayerId) {
+        if amount > self.amount {
+            *self = Peak { amount, layer: Some(layer) };
+        }
+    }
+}
+
+/// The needs against the limits; nothing if the device is not known.
+pub fn resources(input: &EstimateInput) -> Vec<Resource> {
+    if !input.is_device_known {
+        return vec![];
+    }
+
+    let profile = HailoProfile::of(input.device);
+    let node = Resource::new(&NODE_MEMORY, profile.cut_bytes * profile.node_cuts);
+    let rows = Resource::new(&ROWS, Count(profile.edge_rows));
+    let lcus = Resource::new(&LCUS, Count(profile.lcus));
+    let memory = Resource::new(&MEMORY, profile.cut_bytes * profile.cuts);
+    let Some(sized) = input.sized else { return vec![node, rows, lcus, memory] };
+
+    let mut all_lcus = 0.0;
+    let mut all_cuts = 0.0;
+    let mut largest_node = Peak::default();
+    let mut longest_edge = Peak::default();
+    let mut tallest_window: f64 = 0.0;
+    let layers_in_a_context = (profile.lcus * SEVERAL_FILL / 2.0) as usize;
+    for id in sized.network.ids() {
+        let Some(work) = LayerWork::of(sized, id, profile) else { continue };
+        let demand = work.demand(Seconds(f64::INFINITY));
+        all_lcus += demand.lcus;
+        all_cuts += demand.weight_cuts;
+        largest_node.raise(work.node_cuts(sized, id, profile), id);
+
+        for (edge, size) in sized.edges_into(id) {
+            let Some(size) = size else { continue };
+            all_cuts += edge_cuts(size, profile);
+            tallest_window = tallest_window.max(sized.network.layer(id).window_rows.min(size.rows));
+            if id.0 - edge.from.0 <= layers_in_a_context {
+                longest_edge.raise(size.rows, id);
+            }
+        }
+    }
+
+    let most_rows = Count(longest_edge.amount);
+    vec![
+        node.needing(Some(node_memory(largest_node.amount, profile))).at(largest_node.layer),
+        rows.needing(Some(Figure::estimated(most_rows, Count(tallest_window), most_rows))).at(longest_edge.layer),
+        lcus.needing(Some(Figure::within_factor(Count(all_lcus), 1.2))),
+        memory.needing(Some(Figure::within_factor(profile.cut_bytes * all_cuts, 1.3))),
+    ]
+}

@@ -1,0 +1,167 @@
+//! Resolves every name in a run to ONNX nodes, and notices when log and model do not belong together.
+
+mod matching;
+
+use super::detail::{HailoDetail, Piece};
+use super::names;
+use super::profile::HailoProfile;
+use crate::base::ids::LayerId;
+use crate::layers::sized::SizedLayers;
+use crate::layers::{LayerGraph, LayerKind};
+use crate::log::links::{Link, LinkBasis, Links, Mismatch, name_candidates};
+use crate::log::run::Run;
+use matching::Matching;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+/// Below this share of layers in common, two graphs are different models.
+const SAME_MODEL: f64 = 0.8;
+/// A subcluster's logged output lies in this range of its peak; outside it, the layers have other sizes.
+const PLAUSIBLE_USE: Range<f64> = 0.27..1.2;
+/// Fewer convolutions than this say too little about a model's width.
+const ENOUGH_SPEEDS: usize = 20;
+
+/// Ties the run to the model by the best evidence that it has: stated names, logged edges, or the naming rule.
+pub fn link(run: &Run, sized: &SizedLayers, profile: &HailoProfile) -> Links {
+    let network = &*sized.network;
+    let detail = HailoDetail::of(run);
+    let mut links = Links::default();
+
+    if !detail.stated_names.is_empty() {
+        link_stated(&mut links, detail, network);
+    } else if !detail.wires.is_empty() {
+        link_by_edges(&mut links, detail, network);
+    } else {
+        link_by_rule(&mut links, network);
+    }
+
+    link_parts(&mut links, &logged_names(run));
+    link_splitters(&mut links, network);
+
+    if let Some(mismatch) = links.mismatch.take().or_else(|| other_width(run, &links, sized, profile)) {
+        return Links { mismatch: Some(mismatch), ..Links::default() };
+    }
+
+    links.wide_layers = detail.wide_layers.iter().filter_map(|name| links.get(name)).map(|link| link.layer).collect();
+    links
+}
+
+fn inferred(network: &LayerGraph, layer: LayerId, basis: LinkBasis) -> Link {
+    Link { layer, nodes: network.node_names(layer).map(str::to_owned).collect(), basis, is_inserted: false }
+}
+
+fn link_stated(links: &mut Links, detail: &HailoDetail, network: &LayerGraph) {
+    for (name, nodes) in &detail.stated_names {
+        if let Some(layer) = nodes.iter().chain([name]).find_map(|node| network.find(node)) {
+            let is_inserted = name.starts_with("output_layer");
+            links
+                .by_name
+                .insert(name.clone(), Link { layer, nodes: nodes.clone(), basis: LinkBasis::Stated, is_inserted });
+        }
+    }
+
+    let found = links.by_name.len();
+    let described = detail.stated_names.len();
+    if found * 2 < described {
+        links.mismatch = Some(Mismatch::FewStatedLayers { found, described });
+    }
+}
+
+fn link_by_edges(links: &mut Links, detail: &HailoDetail, network: &LayerGraph) {
+    let Matching { layers, logged } = matching::match_layers(&detail.wires, network);
+    let matched = layers.len();
+    let products = network.layers.iter().filter(|layer| layer.kind.multiplies()).count();
+    let matched_products = layers.values().filter(|&&id| network.layer(id).kind.multiplies()).count();
+    for (name, id) in layers {
+        links.by_name.insert(name, inferred(network, id, LinkBasis::Confirmed));
+    }
+
+    // A log that was cut, or a script, may list only some edges, and then says nothing of the rest.
+    let is_whole = detail.wires.iter().any(|wire| wire.from.starts_with("input_layer"))
+        && detail.contexts.iter().any(|context| context.fps.is_some());
+    let is_too_few = |part: usize, whole: usize| (part as f64) < SAME_MODEL * whole as f64;
+    if !is_whole {
+        link_by_rule(links, network);
+    } else if is_too_few(matched, logged) || is_too_few(matched_products, products) {
+        links.mismatch = Some(Mismatch::OtherGraph { matched, logged, products });
+    }
+}
+
+/// Names the layers that have no name yet.
+fn link_by_rule(links: &mut Links, network: &LayerGraph) {
+    let named: BTreeSet<LayerId> = links.by_name.values().map(|link| link.layer).collect();
+    for (name, id) in names::by_rule(network).into_iter().filter(|(_, id)| !named.contains(id)) {
+        links.by_name.entry(name).or_insert_with(|| inferred(network, id, LinkBasis::Guessed));
+    }
+}
+
+/// Every name that the run mentions anywhere.
+fn logged_names(run: &Run) -> BTreeSet<&str> {
+    let detail = HailoDetail::of(run);
+    let mut listed: Vec<&String> = detail.wide_layers.iter().collect();
+    for context in &detail.contexts {
+        listed.extend(context.layers.iter().chain(&context.bottleneck).chain(context.placement.values().flatten()));
+    }
+
+    listed.extend(detail.wires.iter().flat_map(|wire| [&wire.from, &wire.to]));
+    listed.extend(detail.pieces.iter().map(|piece| &piece.name));
+
+    let mut messages: Vec<&String> = run.findings.iter().map(|finding| &finding.text).collect();
+    messages.extend(run.error.iter().map(|error| &error.text));
+    messages.extend(detail.search.iter().filter_map(|candidate| Some(&candidate.rejection.as_ref()?.text)));
+    let mentioned = messages.into_iter().flat_map(|text| name_candidates(text).map(|(_, word)| word));
+    listed.into_iter().map(String::as_str).chain(mentioned).collect()
+}
+
+/// Links pieces to their layer, and inserted nodes to their neighbour.
+fn link_parts(links: &mut Links, logged: &BTreeSet<&str>) {
+    let layers = &links.by_name;
+    let link_for = |name: &str| {
+        let own =
+            layers.get(name).or(layers.get(names::without_piece(name))).or_else(|| layers.get(names::layer_of(name)?));
+        if own.is_some() {
+            return own.cloned();
+        }
+
+        let neighbour = layers.get(names::neighbour_of(name)?)?;
+        Some(Link { is_inserted: true, ..neighbour.clone() })
+    };
+
+    let parts: Vec<_> = logged.iter().filter_map(|&name| Some((name.to_owned(), link_for(name)?))).collect();
+    links.by_name.extend(parts);
+}
+
+/// A feature splitter is a convolution and the Split after it.
+fn link_splitters(links: &mut Links, network: &LayerGraph) {
+    for (name, link) in &mut links.by_name {
+        if name.starts_with("conv_feature_splitter") && link.basis != LinkBasis::Stated {
+            let splits = network
+                .layer(link.layer)
+                .consumers
+                .iter()
+                .filter(|&&next| network.layer(next).kind == LayerKind::Split);
+            link.nodes.extend(splits.flat_map(|&next| network.node_names(next)).map(str::to_owned));
+        }
+    }
+}
+
+/// Sizes of one family share a graph, but the log's speeds then do not fit the model's work.
+fn other_width(run: &Run, links: &Links, sized: &SizedLayers, profile: &HailoProfile) -> Option<Mismatch> {
+    let share_of_peak = |piece: &Piece| {
+        let macs = sized.layer(links.get(&piece.name)?.layer).macs?;
+        Some(macs.0 * piece.fps?.0 / (piece.subclusters? * profile.subcluster_macs_per_second))
+    };
+
+    let unsplit = HailoDetail::of(run).pieces.iter().filter(|piece| names::is_whole_conv(&piece.name));
+    let mut shares: Vec<f64> = unsplit.filter_map(share_of_peak).filter(|share| share.is_finite()).collect();
+    if shares.len() < ENOUGH_SPEEDS || run.clues.input_bytes.is_none() {
+        return None;
+    }
+
+    shares.sort_by(f64::total_cmp);
+    match shares[shares.len() / 2] {
+        median if PLAUSIBLE_USE.contains(&median) => None,
+        median if median > 1.0 => Some(Mismatch::Narrower),
+        _ => Some(Mismatch::Wider),
+    }
+}

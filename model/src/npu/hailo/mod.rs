@@ -1,0 +1,112 @@
+//! Hailo-8, 8L, 10H and 15H and the Dataflow Compiler. docs/hailo.md has the facts behind this folder.
+
+#[doc(hidden)]
+pub mod detail;
+mod estimate;
+mod limits;
+mod link;
+mod names;
+mod options;
+mod profile;
+mod read;
+
+use super::device::{Device, ProfileFigures, VendorData};
+use super::mapping::Mapping;
+use super::resource::{Resource, ResourceKind};
+use super::vendor::{Change, EstimateInput, OptionKind, Reading, Vendor, Working};
+use crate::base::ids::{LayerId, SourceId, VendorId};
+use crate::base::units::Bytes;
+use crate::layers::sized::{FeatureMap, SizedLayers};
+use crate::log::links::Links;
+use crate::log::messages::MessageCatalog;
+use crate::log::run::{Options, Run};
+use crate::log::text::Text;
+pub use estimate::explain::conv_time_errors;
+use limits::LIMITS;
+use options::{FILL, HailoOptions, INPUT_FORMAT, LEVEL, OPTION_KINDS};
+use profile::{HailoProfile, ID};
+use std::sync::LazyLock;
+
+static MESSAGES: LazyLock<MessageCatalog> =
+    LazyLock::new(|| MessageCatalog::embedded(include_str!("../../../../assets/messages/hailo.json")));
+pub(super) struct Hailo;
+
+impl Vendor for Hailo {
+    fn id(&self) -> VendorId {
+        ID
+    }
+
+    fn files(&self) -> &'static str {
+        "Hailo: hailo_sdk.core.log, hailo_sdk.client.log, console or notebook output, a .har, .hn or .alls"
+    }
+
+    fn messages(&self) -> &'static MessageCatalog {
+        &MESSAGES
+    }
+
+    fn resource_kinds(&self) -> &'static [&'static ResourceKind] {
+        &LIMITS
+    }
+
+    fn option_kinds(&self) -> &'static [OptionKind] {
+        &OPTION_KINDS
+    }
+
+    fn parse_profile(&self, figures: &mut ProfileFigures) -> VendorData {
+        VendorData::new(HailoProfile::parse(figures))
+    }
+
+    fn parse_options(&self, options: &Options) -> VendorData {
+        VendorData::new(HailoOptions::parse(options))
+    }
+
+    fn read(&self, text: &Text, source: SourceId, devices: &[&Device]) -> Option<Reading> {
+        read::read(text, source, devices)
+    }
+
+    fn compiled_file(&self, head: &[u8], _name: &str) -> Option<&'static str> {
+        let advice = "this is a compiled Hailo HEF file. Open the ONNX model and hailo_sdk.core.log instead.";
+        head.starts_with(b"\x01HEF").then_some(advice)
+    }
+
+    fn message_in<'a>(&self, line: &'a str) -> &'a str {
+        line.rsplit_once("[info] ").map_or(line, |(_, message)| message)
+    }
+
+    fn input_bytes_per_value(&self, options: &VendorData) -> &'static [f64] {
+        // RGB at 8 bits is the default; 4:2:0 takes half of that, and 16 bits twice.
+        if options.get::<HailoOptions>().is_subsampled { &[0.5] } else { &[1.0, 0.5, 2.0] }
+    }
+
+    fn link(&self, run: &Run, sized: &SizedLayers, device: &Device) -> Links {
+        link::link(run, sized, HailoProfile::of(device))
+    }
+
+    fn stored_bytes(&self, map: FeatureMap, _is_input: bool, _device: &Device) -> Bytes {
+        estimate::cost::row_bytes(map) * map.rows
+    }
+
+    fn resources(&self, input: &EstimateInput) -> Vec<Resource> {
+        estimate::needs::resources(input)
+    }
+
+    fn mapping(&self, input: &EstimateInput, _resources: &[Resource]) -> Mapping {
+        estimate::mapping(input)
+    }
+
+    fn explain(&self, input: &EstimateInput, layer: LayerId) -> Vec<Working> {
+        estimate::explain::explain(input, layer)
+    }
+
+    fn line_for(&self, change: Change) -> Option<String> {
+        match change {
+            Change::EndNodes(nodes) => Some(format!("end_node_names={nodes:?}")),
+            Change::Option(LEVEL, level) => Some(format!("performance_param(compiler_optimization_level={level})")),
+            Change::Option(FILL, share) => Some(format!("resources_param(max_utilization={share})")),
+            Change::Option(INPUT_FORMAT, format @ ("nv12" | "i420")) => {
+                Some(format!("input_conversion({format}_to_rgb)"))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! The search for a partition, as a history of candidates.
+
+use super::line::Line;
+use crate::base::units::{Fps, Quantity, greatest_by};
+use crate::log::run::{Candidate, Place, Rejection, Run};
+use crate::log::scan;
+use crate::log::scan::{Numbers, after};
+use crate::npu::hailo::detail::{Context, HailoDetail, MAX_CONTEXTS};
+
+const LONGEST_GIST: usize = 44;
+
+/// A candidate with the speed of each of its contexts.
+struct Tried {
+    candidate: Candidate,
+    contexts: Vec<Option<Fps>>,
+    place: Place,
+}
+
+/// Reads the search of one run.
+pub struct Search {
+    numbers: Numbers,
+    tried: Vec<Tried>,
+    /// The last candidate is a block that has not had its verdict yet.
+    is_open: bool,
+    /// The compiler repeats a block's rejection on a line of its own.
+    expects_echo: bool,
+    best: Option<Fps>,
+}
+
+fn rejection(text: &str) -> Rejection {
+    let text = text.trim();
+    let end = [". ", ":", " (", " on context", " from "].iter().filter_map(|stop| text.find(stop)).min();
+    let gist = text[..end.unwrap_or(text.len())].trim().chars().take(LONGEST_GIST).collect();
+    Rejection { text: text.to_owned(), gist }
+}
+
+impl Search {
+    pub fn new(numbers: Numbers) -> Self {
+        Self { numbers, tried: vec![], is_open: false, expects_echo: false, best: None }
+    }
+
+    fn fps(&self, line: &Line, label: &str) -> Option<Fps> {
+        self.numbers.after(line.message, label).filter(|&fps| fps > 0.0).map(Fps)
+    }
+
+    fn add(&mut self, line: &Line, run: &Run, fps: Option<Fps>, context_count: Option<f64>) {
+        let at = line.time.zip(run.period).map(|(now, period)| now - period.start);
+        let contexts = vec![None; (context_count.unwrap_or(0.0) as usize).min(MAX_CONTEXTS)];
+        self.tried.push(Tried { candidate: Candidate { at, fps, rejection: None }, contexts, place: line.place });
+    }
+
+    fn reject_last(&mut self, rejection: Rejection) {
+        if let Some(last) = self.tried.last_mut() {
+            last.candidate.rejection = Some(rejection);
+        }
+    }
+
+    /// Whether the line is about the search.
+    pub fn read(&mut self, line: &Line, run: &Run) -> bool {
+        let message = line.message;
+        if message.starts_with("Partition iteration") {
+            self.add(line, run, None, None);
+            self.is_open = true;
+            self.expects_echo = false;
+        } else if message.starts_with("Iteration #") {
+            self.add(line, run, self.fps(line, "Unikorn FPS:"), self.numbers.after(message, "Contexts:"));
+        } else if message.starts_with("Found valid partition") {
+            self.add(line, run, self.fps(line, "Unikorn FPS"), self.numbers.after(message, "partition to"));
+        } else if let Some(reason) = message.strip_prefix("Partition failed on:") {
+            if !self.is_open {
+                self.add(line, run, self.fps(line, "Current:"), None);
+            }
+
+            self.reject_last(rejection(reason));
+            self.best = self.fps(line, "Best:").or(self.best);
+            self.is_open = false;
+            self.expects_echo = true;
+        } else if let Some(reason) = message.strip_prefix("Iteration failed on:") {
+            let rejection = rejection(reason);
+            let repeats_last =
+                self.tried.last().is_some_and(|last| last.candidate.rejection.as_ref() == Some(&rejection));
+            if !(self.expects_echo && repeats_last) {
+                self.add(line, run, None, None);
+                self.reject_last(rejection);
+            }
+            self.expects_echo = false;
+        } else if message.starts_with("Best unikorn FPS") {
+            self.best = self.fps(line, "FPS:");
+        } else {
+            return self.is_open && self.read_block(line);
+        }
+
+        true
+    }
+
+    /// A line inside a `Partition iteration` block.
+    fn read_block(&mut self, line: &Line) -> bool {
+        let message = line.message;
+        let Some(open) = self.tried.len().checked_sub(1) else { return false };
+
+        if message.starts_with("Unikorn FPS") {
+            self.tried[open].candidate.fps = self.fps(line, "FPS:");
+        } else if message.contains("info - Status:") {
+            let fps = self.fps(line, "bottleneck fps:");
+            self.tried[open].contexts.push(fps);
+        } else if message.contains("..")
+            && let Some(range) = after(message, "context_")
+            && let [0, last, ..] = scan::integers(range)[..]
+        {
+            self.tried[open].contexts = vec![None; (last as usize).min(MAX_CONTEXTS) + 1];
+        } else if message.starts_with("Partition is Valid") {
+            self.is_open = false;
+        } else {
+            return false;
+        }
+
+        true
+    }
+
+    /// Where no partition was applied, the best valid candidate stands for the run.
+    pub fn finish(mut self, run: &mut Run, detail: &mut HailoDetail) {
+        if self.is_open {
+            self.tried.pop();
+        }
+
+        let is_valid = |tried: &&Tried| tried.candidate.rejection.is_none() && tried.candidate.fps.is_some();
+        let best = greatest_by(self.tried.iter().rev().filter(is_valid), |tried| tried.candidate.fps);
+        let best_speeds = best.and_then(|best| best.candidate.fps).into_iter().chain(self.best);
+        run.fps = run.fps.or(best_speeds.reduce(Quantity::max));
+
+        if let Some(best) = best
+            && detail.contexts.is_empty()
+        {
+            let context = |&fps| Context { fps, place: Some(best.place), ..Context::default() };
+            detail.contexts = best.contexts.iter().map(context).collect();
+        }
+        detail.search = self.tried.into_iter().map(|tried| tried.candidate).collect();
+    }
+}

@@ -1,0 +1,234 @@
+//! The neutral types in which a vendor says how a model sits on its device. Vendors fill them and never draw.
+
+use super::resource::{Level, Resource};
+use crate::base::figure::Figure;
+use crate::base::ids::{LayerId, ResourceId, StageId};
+use crate::base::units::{Bytes, Fps, Millis, Percent, Quantity, greatest_by, least_by};
+use crate::log::run::Place;
+
+/// One layer on the device.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct MappedLayer {
+    /// What the device must hold at once for this layer.
+    pub held: Option<Figure<Bytes>>,
+    /// How fast it runs by itself.
+    pub fps: Option<Figure<Fps>>,
+    /// The stage that it runs in.
+    pub stage: Option<StageId>,
+}
+
+/// The speed of a layer, or of a part of one.
+#[derive(Clone, Debug)]
+pub struct LayerSpeed {
+    /// The name that the user would look for.
+    pub name: String,
+    /// How fast it runs by itself.
+    pub fps: Figure<Fps>,
+    /// The layer, where it is known.
+    pub layer: Option<LayerId>,
+}
+
+/// The slowest, and the first among equals.
+pub fn slowest_of(speeds: &[LayerSpeed]) -> Option<&LayerSpeed> {
+    least_by(speeds, |speed| speed.fps.value)
+}
+
+/// A part of the model that runs as one.
+#[derive(Clone, Debug, Default)]
+pub struct Stage {
+    /// In the vendor's terms.
+    pub name: String,
+    /// `None` where nothing is known of its speed.
+    pub fps: Option<Figure<Fps>>,
+    /// What sets its pace.
+    pub bottleneck: Option<String>,
+    /// Of its layers.
+    pub speeds: Vec<LayerSpeed>,
+    /// What enters from earlier stages, a frame.
+    pub traffic: Option<Figure<Bytes>>,
+    /// Where the log describes it.
+    pub place: Option<Place>,
+}
+
+impl Stage {
+    /// Its time for one frame.
+    pub fn time(&self) -> Option<Millis> {
+        self.fps.map(|fps| fps.value.frame_time())
+    }
+}
+
+/// A vendor's words for stages that run one after another.
+#[derive(Debug)]
+pub struct StageTerms {
+    /// One of them, in lower case.
+    pub noun: &'static str,
+    /// All of them, as a heading.
+    pub heading: &'static str,
+    /// What one is, for someone who has never compiled a model.
+    pub meaning: &'static str,
+    /// What happens between two.
+    pub overhead_meaning: &'static str,
+    /// Where to find their speeds, if a log has none.
+    pub speeds_hint: &'static str,
+}
+
+/// How the stages' times make the frame's.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Timing {
+    /// They overlap, and the slowest sets the pace.
+    #[default]
+    Pipelined,
+    /// They run one after another, so that their times add.
+    Sequential(&'static StageTerms),
+}
+
+/// The stages of one frame.
+#[derive(Clone, Debug, Default)]
+pub struct Schedule {
+    /// How their times combine.
+    pub timing: Timing,
+    /// Indexed by [`StageId`].
+    pub stages: Vec<Stage>,
+    /// The time between stages, a frame.
+    pub overhead: Option<Figure<Millis>>,
+    /// The vendor's remark on all this.
+    pub note: String,
+}
+
+impl Schedule {
+    /// The stage that takes longest, and the first among equals.
+    pub fn slowest(&self) -> Option<StageId> {
+        let timed = (0..self.stages.len()).filter(|&index| self.stages[index].fps.is_some());
+        greatest_by(timed, |&index| self.stages[index].time()).map(StageId)
+    }
+
+    /// The time of one frame, as far as the stages' times are known.
+    pub fn frame_time(&self) -> Millis {
+        let times = self.stages.iter().filter_map(Stage::time);
+        match self.timing {
+            Timing::Pipelined => times.fold(Millis(0.0), Quantity::max),
+            Timing::Sequential(_) => times.chain(self.overhead.map(|overhead| overhead.value)).sum(),
+        }
+    }
+}
+
+/// How full one resource of a hardware unit is.
+#[derive(Clone, Debug)]
+pub struct Gauge {
+    /// A short name.
+    pub label: &'static str,
+    /// For someone who has never compiled a model.
+    pub meaning: &'static str,
+    /// How full.
+    pub percent: Option<Figure<Percent>>,
+    /// Of the resource as a whole; unknown where exceeding it fails nothing.
+    pub level: Level,
+}
+
+impl Gauge {
+    /// The gauge of a whole resource.
+    pub fn of(label: &'static str, resource: &Resource) -> Gauge {
+        Gauge {
+            label,
+            meaning: resource.kind.meaning,
+            percent: resource.share(),
+            level: if resource.is_hard() { resource.level() } else { Level::Unknown },
+        }
+    }
+}
+
+/// A cluster, a chip or a core.
+#[derive(Clone, Debug, Default)]
+pub struct HardwareUnit {
+    /// Its name.
+    pub label: String,
+    /// The same resources for every unit of a device.
+    pub gauges: Vec<Gauge>,
+    /// Needed, but not there.
+    pub is_missing: bool,
+    /// A sum over the device, and no part of it.
+    pub is_total: bool,
+    /// `None` where the placement is not known.
+    pub layers: Option<Vec<LayerId>>,
+}
+
+/// The device's units at one time. It has at least one.
+#[derive(Clone, Debug)]
+pub struct OccupancyRow {
+    /// The stage that has the whole device to itself, or `None` if the use never changes.
+    pub stage: Option<StageId>,
+    /// That stage's name; empty without one.
+    pub name: String,
+    /// In the device's order.
+    pub units: Vec<HardwareUnit>,
+}
+
+/// One unit in one row of an [`Occupancy`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct UnitId {
+    /// The row.
+    pub row: usize,
+    /// The unit in it.
+    pub index: usize,
+}
+
+/// How full the hardware is.
+#[derive(Clone, Debug, Default)]
+pub struct Occupancy {
+    /// One, or one for each stage.
+    pub rows: Vec<OccupancyRow>,
+    /// The vendor's remark on how much of it is known.
+    pub note: String,
+}
+
+impl Occupancy {
+    /// An occupancy that never changes.
+    pub fn fixed(units: Vec<HardwareUnit>, note: &str) -> Occupancy {
+        Occupancy { rows: vec![OccupancyRow { stage: None, name: String::new(), units }], note: note.into() }
+    }
+
+    /// The unit with this id.
+    pub fn unit(&self, id: UnitId) -> Option<&HardwareUnit> {
+        self.rows.get(id.row)?.units.get(id.index)
+    }
+
+    /// All units, row by row.
+    pub fn unit_ids(&self) -> impl Iterator<Item = UnitId> {
+        self.rows.iter().enumerate().flat_map(|(row, own)| (0..own.units.len()).map(move |index| UnitId { row, index }))
+    }
+}
+
+/// How a model sits on a device.
+#[derive(Clone, Debug, Default)]
+pub struct Mapping {
+    /// Indexed by [`LayerId`].
+    pub layers: Vec<MappedLayer>,
+    /// What [`MappedLayer::held`] is on this device; `None` if there is no such figure.
+    pub held_label: Option<&'static str>,
+    /// The limit that applies to what each layer holds by itself.
+    pub held_limit: Option<ResourceId>,
+    /// Of the whole model.
+    pub fps: Option<Figure<Fps>>,
+    /// The stages in time.
+    pub schedule: Schedule,
+    /// The hardware in use.
+    pub occupancy: Occupancy,
+}
+
+impl Mapping {
+    /// The stage that a layer runs in.
+    pub fn stage_of(&self, layer: LayerId) -> Option<&Stage> {
+        self.schedule.stages.get(self.layers.get(layer.0)?.stage?.0)
+    }
+
+    /// The layers that run in a stage.
+    pub fn layers_in(&self, stage: StageId) -> Vec<LayerId> {
+        (0..self.layers.len()).filter(|&index| self.layers[index].stage == Some(stage)).map(LayerId).collect()
+    }
+
+    /// A unit's name, after its stage's.
+    pub fn unit_name(&self, id: UnitId) -> Option<String> {
+        let unit = self.occupancy.unit(id)?;
+        Some(format!("{} {}", self.occupancy.rows[id.row].name, unit.label).trim().to_owned())
+    }
+}

@@ -1,0 +1,147 @@
+//! What each layer needs of an MX3, and the totals.
+
+use crate::base::figure::Figure;
+use crate::base::ids::LayerId;
+use crate::base::units::{Bytes, Count, greatest_by};
+use crate::layers::LayerKind;
+use crate::layers::sized::{FeatureMap, SizedLayers};
+use crate::npu::memryx::limits::{A_CORES, FMEM, INPUT_PORTS, M_CORES, OUTPUT_PORTS, WMEM};
+use crate::npu::memryx::profile::MemryxProfile;
+use crate::npu::resource::{Resource, ResourceKind};
+use crate::npu::vendor::{EstimateInput, Working};
+
+/// Eight channels share ten bytes: their values and a common exponent.
+const GROUP_CHANNELS: f64 = 8.0;
+const GROUP_BYTES: f64 = 10.0;
+/// The least by which a count of cores may be off, since one log is all there is to count against.
+const CORE_DOUBT: f64 = 1.1;
+/// Alignment and biases put the logged weight memory 1.4% above the weights.
+const WEIGHT_DOUBT: f64 = 1.05;
+
+/// Of one layer, or of all.
+#[derive(Clone, Copy, Default)]
+pub struct Needs {
+    /// Outside attention.
+    m_cores: f64,
+    /// Outside attention.
+    a_cores: f64,
+    heads: f64,
+    weights: Bytes,
+    pub buffers: Bytes,
+}
+
+/// The bytes of one row in the chip's own format.
+pub fn row_bytes(map: FeatureMap) -> Bytes {
+    Bytes(map.width * (map.channels / GROUP_CHANNELS).ceil() * GROUP_BYTES * map.value_bytes)
+}
+
+impl Needs {
+    pub fn of_layer(sized: &SizedLayers, id: LayerId, profile: &MemryxProfile) -> Needs {
+        let layer = sized.network.layer(id);
+        let weights = sized.layer(id).weights.unwrap_or_default();
+        let buffers = sized.inputs(id).map(|edge| row_bytes(edge.map) * edge.rows).sum();
+        let plain = Needs { weights, buffers, ..Needs::default() };
+
+        match sized.network.attention_of(id) {
+            Some(block) if block.layers[0] == id => {
+                Needs { heads: block.heads.last().map_or(1.0, |&heads| sized.length(heads)), ..plain }
+            }
+            Some(_) => plain,
+            None if layer.kind.multiplies() => Needs {
+                m_cores: (weights / profile.tower_wmem).ceil().max(1.0),
+                a_cores: layer.has_smooth_activation.into(),
+                ..plain
+            },
+            None if matches!(layer.kind, LayerKind::Input | LayerKind::Reshape | LayerKind::Split) => plain,
+            None => Needs { a_cores: 1.0, ..plain },
+        }
+    }
+
+    fn plus(self, other: Needs) -> Needs {
+        Needs {
+            m_cores: self.m_cores + other.m_cores,
+            a_cores: self.a_cores + other.a_cores,
+            heads: self.heads + other.heads,
+            weights: self.weights + other.weights,
+            buffers: self.buffers + other.buffers,
+        }
+    }
+
+    /// The need for one of the resources that every chip has, attention included.
+    pub fn amount(&self, kind: &ResourceKind, profile: &MemryxProfile) -> f64 {
+        match &kind.id {
+            id if *id == M_CORES.id => self.m_cores + self.heads * profile.m_cores_per_head,
+            id if *id == A_CORES.id => self.a_cores + self.heads * profile.a_cores_per_head,
+            id if *id == WMEM.id => self.weights.0,
+            _ => self.buffers.0,
+        }
+    }
+
+    /// The one logged count does not say how much of it is attention's. Rules that give plain layers more and
+    /// attention less agree on models like that one, and differ the more, the less a model is like it.
+    fn a_core_figure(&self, profile: &MemryxProfile) -> Figure<Count> {
+        let in_attention = self.heads * profile.a_cores_per_head;
+        let all = self.a_cores + in_attention;
+        let lopsided = (self.a_cores - in_attention).abs() / all.max(1.0);
+        let spread = 1.0 + (profile.a_core_spread - 1.0) * lopsided;
+        Figure::within_factor(Count(all.round()), spread.max(CORE_DOUBT))
+    }
+
+    /// The share of the banks that is usable lies between the fullest model that compiled and the one that failed.
+    fn buffer_figure(&self, profile: &MemryxProfile) -> Figure<Bytes> {
+        let usable = (profile.fmem_fits_below * profile.fmem_fails_above).sqrt();
+        Figure::estimated(
+            self.buffers / usable,
+            self.buffers / profile.fmem_fails_above,
+            self.buffers / profile.fmem_fits_below,
+        )
+    }
+}
+
+/// The needs against the limits, those that every chip has first.
+pub fn resources(input: &EstimateInput) -> Vec<Resource> {
+    let profile = MemryxProfile::of(input.device);
+    let chips = f64::from(input.chips);
+
+    let layers =
+        input.sized.iter().flat_map(|sized| sized.network.ids().map(|id| (id, Needs::of_layer(sized, id, profile))));
+    let layers: Vec<(LayerId, Needs)> = layers.collect();
+    let all = input.sized.map(|_| layers.iter().fold(Needs::default(), |all, (_, needs)| all.plus(*needs)));
+    let fullest = greatest_by(&layers, |(_, needs)| needs.buffers).filter(|(_, needs)| needs.buffers.0 > 0.0);
+
+    let m_cores = all.map(|all| Figure::within_factor(Count(all.amount(&M_CORES, profile).round()), CORE_DOUBT));
+    let weights = all.map(|all| Figure::estimated(all.weights, all.weights, all.weights * WEIGHT_DOUBT));
+    let ports = |count: usize| Figure::computed(Count(count as f64));
+    vec![
+        Resource::new(&M_CORES, Count(profile.m_cores * chips)).needing(m_cores),
+        Resource::new(&A_CORES, Count(profile.a_cores * chips)).needing(all.map(|all| all.a_core_figure(profile))),
+        Resource::new(&WMEM, profile.wmem * chips).needing(weights),
+        Resource::new(&FMEM, profile.fmem * chips)
+            .needing(all.map(|all| all.buffer_figure(profile)))
+            .at(fullest.map(|(id, _)| *id)),
+        Resource::new(&INPUT_PORTS, profile.ports).needing(input.sized.map(|sized| ports(sized.sources().count()))),
+        Resource::new(&OUTPUT_PORTS, profile.ports).needing(input.sized.map(|sized| ports(sized.results().count()))),
+    ]
+}
+
+/// The arithmetic behind one layer's needs.
+pub fn explain(sized: &SizedLayers, id: LayerId, profile: &MemryxProfile) -> Vec<Working> {
+    let needs = Needs::of_layer(sized, id, profile);
+    let edges: Vec<String> =
+        sized.inputs(id).map(|edge| format!("{} rows of {}", edge.rows, row_bytes(edge.map))).collect();
+    if edges.is_empty() {
+        return vec![];
+    }
+
+    let buffers = format!("{} = {}, at ten bytes for eight channels.", edges.join(" + "), needs.buffers);
+    let cores = if needs.heads == 0.0 {
+        format!("≈{} M-cores and ≈{} A-cores.", needs.m_cores, needs.a_cores)
+    } else {
+        format!(
+            "{} heads, each ≈{} M-cores and ≈{} A-cores.",
+            needs.heads, profile.m_cores_per_head, profile.a_cores_per_head
+        )
+    };
+
+    vec![Working { title: "Input buffers", text: buffers }, Working { title: "Cores", text: cores }]
+}

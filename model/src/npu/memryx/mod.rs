@@ -1,0 +1,87 @@
+//! MemryX MX3 and its Neural Compiler. docs/memryx.md has the facts behind this folder.
+
+mod estimate;
+mod limits;
+mod profile;
+mod read;
+
+use super::device::{Device, ProfileFigures, VendorData};
+use super::mapping::Mapping;
+use super::resource::{Resource, ResourceKind};
+use super::vendor::{Change, EstimateInput, Reading, Vendor, Working};
+use crate::base::ids::{LayerId, SourceId, VendorId};
+use crate::base::units::Bytes;
+use crate::layers::sized::FeatureMap;
+use crate::log::messages::MessageCatalog;
+use crate::log::text::Text;
+use limits::LIMITS;
+use profile::{ID, MemryxProfile};
+use std::sync::LazyLock;
+
+static MESSAGES: LazyLock<MessageCatalog> =
+    LazyLock::new(|| MessageCatalog::embedded(include_str!("../../../../assets/messages/memryx.json")));
+pub(super) struct Memryx;
+
+impl Vendor for Memryx {
+    fn id(&self) -> VendorId {
+        ID
+    }
+
+    fn files(&self) -> &'static str {
+        "MemryX: memryx.neural_compiler.log, or the terminal output of mx_nc -vvv"
+    }
+
+    fn messages(&self) -> &'static MessageCatalog {
+        &MESSAGES
+    }
+
+    fn resource_kinds(&self) -> &'static [&'static ResourceKind] {
+        &LIMITS
+    }
+
+    fn parse_profile(&self, figures: &mut ProfileFigures) -> VendorData {
+        VendorData::new(MemryxProfile::parse(figures))
+    }
+
+    fn read(&self, text: &Text, source: SourceId, devices: &[&Device]) -> Option<Reading> {
+        read::read(text, source, devices[0])
+    }
+
+    fn compiled_file(&self, head: &[u8], name: &str) -> Option<&'static str> {
+        // A DFP has no published signature, so its ending is all there is to be sure by.
+        if name.to_lowercase().ends_with(".dfp") {
+            return Some(
+                "this is a compiled MemryX DFP file. Open the ONNX model and memryx.neural_compiler.log instead.",
+            );
+        }
+
+        let guess = "this is no ONNX model; it may be a compiled file such as a MemryX DFP. \
+                     Open the ONNX model and the compile log instead.";
+        matches!(head, [1..=16, 0, 0, 0, 0, 0, 0, 0, ..]).then_some(guess)
+    }
+
+    fn stored_bytes(&self, map: FeatureMap, _is_input: bool, _device: &Device) -> Bytes {
+        estimate::needs::row_bytes(map) * map.rows
+    }
+
+    fn resources(&self, input: &EstimateInput) -> Vec<Resource> {
+        estimate::needs::resources(input)
+    }
+
+    fn mapping(&self, input: &EstimateInput, resources: &[Resource]) -> Mapping {
+        estimate::mapping(input, resources)
+    }
+
+    fn explain(&self, input: &EstimateInput, layer: LayerId) -> Vec<Working> {
+        let profile = MemryxProfile::of(input.device);
+        input.sized.map(|sized| estimate::needs::explain(sized, layer, profile)).unwrap_or_default()
+    }
+
+    fn line_for(&self, change: Change) -> Option<String> {
+        match change {
+            Change::Chips(chips) => Some(format!("mx_nc -c {chips}")),
+            Change::EndNodes(nodes) => Some(format!("mx_nc --outputs \"{}\"", nodes.join(","))),
+            Change::Option(..) => None,
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! The devices: one trait, the neutral types that it fills, and a folder for each vendor.
+
+pub mod axelera;
+pub mod catalog;
+pub mod device;
+pub mod hailo;
+pub mod mapping;
+pub mod memryx;
+pub mod resource;
+pub mod vendor;

@@ -1,0 +1,231 @@
+//! The one trait behind which each vendor reads, links, estimates and explains.
+
+use super::device::{Device, ProfileFigures, VendorData};
+use super::mapping::Mapping;
+use super::resource::{Resource, ResourceKind};
+use crate::base::ids::{LayerId, SourceId, VendorId};
+use crate::base::size::Size;
+use crate::base::units::Bytes;
+use crate::graph::Graph;
+use crate::layers::sized::{FeatureMap, SizedLayers};
+use crate::log::links::Links;
+use crate::log::messages::MessageCatalog;
+use crate::log::run::{Options, Run};
+use crate::log::text::Text;
+
+/// How sure a reader is that a text is its vendor's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Certainty {
+    /// It has only words that other programs print too. It counts only if no vendor is sure.
+    Plausible,
+    /// It has words or a structure that only this vendor's tools write.
+    Sure,
+}
+
+/// What one file said to one vendor's reader.
+pub struct Reading {
+    /// How sure the reader is that the file is its own.
+    pub certainty: Certainty,
+    /// In the file's order.
+    pub runs: Vec<Run>,
+    /// The compiler's own description of the network, which stands in when there is no ONNX model.
+    pub graph: Option<Graph>,
+}
+
+impl Reading {
+    /// A reading of these runs, if there are any.
+    pub fn of(certainty: Certainty, runs: Vec<Run>) -> Option<Reading> {
+        (!runs.is_empty()).then_some(Reading { certainty, runs, graph: None })
+    }
+}
+
+/// One value of an option.
+pub struct Choice {
+    /// As `--set` takes it.
+    pub value: &'static str,
+    /// As the window shows it.
+    pub label: &'static str,
+}
+
+impl Choice {
+    /// A value with its label.
+    pub const fn new(value: &'static str, label: &'static str) -> Choice {
+        Choice { value, label }
+    }
+}
+
+/// A compiler or deployment option that changes the estimate.
+pub struct OptionKind {
+    /// As `--set` takes it.
+    pub name: &'static str,
+    /// As the window shows it.
+    pub label: &'static str,
+    /// The first is the default.
+    pub choices: &'static [Choice],
+    /// It changes what is compiled, so a run with another value is another run.
+    pub is_compiled_in: bool,
+}
+
+impl OptionKind {
+    /// Its value among these options, or its default.
+    pub fn value_in<'a>(&self, options: &'a Options) -> &'a str {
+        options.get(self.name).map_or(self.choices[0].value, String::as_str)
+    }
+}
+
+/// A run that the what-if starts from.
+#[derive(Clone, Copy)]
+pub struct Anchor<'a> {
+    /// The run itself.
+    pub run: &'a Run,
+    /// Its options, from [`Vendor::parse_options`].
+    pub options: &'a VendorData,
+    /// Its names, tied to the model.
+    pub links: &'a Links,
+    /// The model at the run's size.
+    pub sized: Option<&'a SizedLayers>,
+    /// Nothing was changed, so that the mapping must equal the log.
+    pub is_exact: bool,
+}
+
+/// One question put to a vendor's model of its device.
+#[derive(Clone, Copy)]
+pub struct EstimateInput<'a> {
+    /// One of this vendor's devices.
+    pub device: &'a Device,
+    /// False if the log does not name its device, and `device` only stands in.
+    pub is_device_known: bool,
+    /// How many chips of it.
+    pub chips: u32,
+    /// The input size.
+    pub size: Option<Size>,
+    /// From [`Vendor::parse_options`].
+    pub options: &'a VendorData,
+    /// The model at that size, if there is a model.
+    pub sized: Option<&'a SizedLayers>,
+    /// The run to start from.
+    pub anchor: Option<Anchor<'a>>,
+}
+
+/// A change for which the vendor's tools take a line of their own.
+#[derive(Clone, Copy)]
+pub enum Change<'a> {
+    /// Another number of chips.
+    Chips(u32),
+    /// Other end nodes.
+    EndNodes(&'a [String]),
+    /// An option, by its name, and its new value.
+    Option(&'a str, &'a str),
+}
+
+/// The arithmetic behind one of a layer's figures.
+#[derive(Clone, Debug)]
+pub struct Working {
+    /// Which figure.
+    pub title: &'static str,
+    /// How it was worked out.
+    pub text: String,
+}
+
+/// A rule of a device that a layer breaks.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum BrokenRule {
+    /// The batch is larger than 1.
+    BatchAboveOne,
+    /// A MatMul or Softmax outside the attention pattern that the device runs.
+    ProductOutsideAttention,
+    /// A Reshape or Transpose outside that pattern.
+    ViewOutsideAttention,
+}
+
+/// A layer that the device is not known to run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Diagnostic {
+    /// Which layer.
+    pub layer: LayerId,
+    /// Why not.
+    pub rule: BrokenRule,
+}
+
+/// Everything that is particular to one vendor. docs/extending.md says how to add one.
+pub trait Vendor: Send + Sync {
+    /// As profiles and the JSON name it.
+    fn id(&self) -> VendorId;
+
+    /// Which files to look for, for someone who has none.
+    fn files(&self) -> &'static str;
+
+    /// The messages that its tools are known to print.
+    fn messages(&self) -> &'static MessageCatalog;
+
+    /// The limits that its devices have.
+    fn resource_kinds(&self) -> &'static [&'static ResourceKind];
+
+    /// The options that a question may set.
+    fn option_kinds(&self) -> &'static [OptionKind] {
+        &[]
+    }
+
+    /// Takes the figures of a device profile into the vendor's own type.
+    fn parse_profile(&self, figures: &mut ProfileFigures) -> VendorData;
+
+    /// Takes options into the vendor's own type. A value that it does not know counts as the default.
+    fn parse_options(&self, _options: &Options) -> VendorData {
+        VendorData::new(())
+    }
+
+    /// `None` if the text is not this vendor's. A failed or cut-off compile is a normal reading.
+    /// `devices` are the vendor's own, and there is at least one.
+    fn read(&self, text: &Text, source: SourceId, devices: &[&Device]) -> Option<Reading>;
+
+    /// What to say of a file that starts with `head`, if it is one that this vendor's compiler writes for the device.
+    fn compiled_file(&self, _head: &[u8], _name: &str) -> Option<&'static str> {
+        None
+    }
+
+    /// A line of its logs, without the logger's prefix.
+    fn message_in<'a>(&self, line: &'a str) -> &'a str {
+        line
+    }
+
+    /// The bytes that the host may have sent for each input value under these options, the likeliest first.
+    fn input_bytes_per_value(&self, _options: &VendorData) -> &'static [f64] {
+        &[1.0]
+    }
+
+    /// Ties the run's names to the model, which is given at the run's size.
+    fn link(&self, _run: &Run, _sized: &SizedLayers, _device: &Device) -> Links {
+        Links::default()
+    }
+
+    /// The bytes of a whole map in the device's own format.
+    fn stored_bytes(&self, map: FeatureMap, _is_input: bool, _device: &Device) -> Bytes {
+        map.bytes()
+    }
+
+    /// The estimated needs. Sweeps call this for thousands of sizes.
+    fn resources(&self, input: &EstimateInput) -> Vec<Resource>;
+
+    /// Layers, stages and occupancy, given the needs after they were calibrated on the log.
+    fn mapping(&self, input: &EstimateInput, resources: &[Resource]) -> Mapping;
+
+    /// The arithmetic behind one layer's figures.
+    fn explain(&self, _input: &EstimateInput, _layer: LayerId) -> Vec<Working> {
+        vec![]
+    }
+
+    /// The layers that the device is not known to run.
+    fn diagnose(&self, _sized: &SizedLayers) -> Vec<Diagnostic> {
+        vec![]
+    }
+
+    /// The line that makes the vendor's tools apply a change.
+    fn line_for(&self, _change: Change) -> Option<String> {
+        None
+    }
+}
+
+/// The next multiple, as devices pad their maps.
+pub fn round_up(value: f64, multiple: f64) -> f64 {
+    (value / multiple).ceil() * multiple
+}

@@ -1,0 +1,455 @@
+//! One bar a layer in execution order, and the lifetimes of their outputs.
+
+use super::NEEDS_MODEL;
+use super::palette::ColorRole;
+use super::scene::{Area, Pen, Scene, Subject, Tick, round_values, terse};
+use super::text_style::TextStyle;
+use crate::analysis::Analysis;
+use crate::analysis::compare::Baseline;
+use crate::analysis::metric::Metric;
+use crate::base::figure::{Figure, Origin};
+use crate::base::ids::LayerId;
+use crate::base::units::{Amount, Bytes, Quantity, Unit, greatest_by};
+use crate::layers::LayerGraph;
+use crate::layers::lifetimes::Lifetime;
+use crate::npu::resource::Resource;
+use crate::present::wording::labels::{layer_label, metric_label};
+use std::cmp::Reverse;
+use std::ops::Range;
+use strum::IntoEnumIterator;
+
+const LEFT: f32 = 62.0;
+const RIGHT: f32 = 6.0;
+/// Layers share a column when bars would be thinner than this, and the tallest of them is drawn.
+const THINNEST: f32 = 2.0;
+const LOG_DECADES: i32 = 4;
+const MOST_EMPHASISED: usize = 600;
+const MOST_LIFETIMES: usize = 300;
+const LANE_HEIGHT: f32 = 14.0;
+
+/// What the two charts of layers show.
+pub struct LayerChart<'a> {
+    /// The figures.
+    pub analysis: &'a Analysis,
+    /// Drawn as outlines.
+    pub baseline: Option<&'a Baseline>,
+    /// The height of the bars.
+    pub metric: Metric,
+    /// Whether the axis is logarithmic.
+    pub is_log: bool,
+    /// The top of the axis, where it is to hold still.
+    pub ceiling: Option<f64>,
+    /// The layers in view; all of them if `None`.
+    pub range: Option<Range<usize>>,
+    /// Marked in the accent colour.
+    pub selected: &'a [LayerId],
+    /// Shaded.
+    pub hovered: Option<LayerId>,
+}
+
+/// Without a device there is no on-device figure, and the whole map stands in.
+fn shown_metric(analysis: &Analysis, metric: Metric) -> Metric {
+    if metric == Metric::Held && analysis.mapping.held_label.is_none() { Metric::Whole } else { metric }
+}
+
+/// The limit that applies to each bar by itself.
+fn limit(analysis: &Analysis, metric: Metric) -> Option<&Resource> {
+    if metric != Metric::Held {
+        return None;
+    }
+    analysis.resources.iter().find(|resource| Some(&resource.kind.id) == analysis.mapping.held_limit.as_ref())
+}
+
+fn all_figures(analysis: &Analysis, metric: Metric) -> impl Iterator<Item = Figure> {
+    (0..analysis.mapping.layers.len()).filter_map(move |index| analysis.metric(LayerId(index), metric))
+}
+
+/// A top for the axis that leaves room above the tallest bar and the limit.
+pub fn axis_ceiling(analysis: &Analysis, metric: Metric) -> f64 {
+    let bars = all_figures(analysis, shown_metric(analysis, metric)).map(|figure| figure.value);
+    let limit = limit(analysis, metric).map(|limit| limit.available);
+    1.22 * bars.chain(limit).map(|amount| amount.number).fold(1.0, f64::max)
+}
+
+/// From values to heights.
+#[derive(Clone, Copy)]
+struct Scale {
+    plot: Area,
+    top: f64,
+    is_log: bool,
+}
+
+impl Scale {
+    fn share(self, value: f64) -> f64 {
+        if self.is_log { 1.0 + (value.max(1e-9) / self.top).log10() / f64::from(LOG_DECADES) } else { value / self.top }
+    }
+
+    fn y(self, value: Amount) -> f32 {
+        self.plot.y_at(self.share(value.number))
+    }
+
+    fn ticks(self, unit: Unit) -> impl Iterator<Item = Tick> {
+        let values = if self.is_log {
+            (0..=LOG_DECADES).map(|power| self.top / 10f64.powi(power)).collect()
+        } else {
+            round_values(self.top, self.plot.height / 28.0)
+        };
+        values.into_iter().map(move |value| Tick { share: self.share(value), label: terse(unit.show(value)) })
+    }
+
+    /// A bar in a column, at least a sliver tall unless its value is zero.
+    fn standing(self, column: Area, value: Amount) -> Area {
+        let gap = if column.width > 3.5 { 0.5 } else { 0.0 };
+        let y = self.y(value).min(self.plot.bottom() - f32::from(value.number > 0.0));
+        Area::new(column.x + gap, y, column.width - 2.0 * gap, self.plot.bottom() - y)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Bar {
+    layer: LayerId,
+    figure: Figure,
+}
+
+/// One or several layers side by side, with the tallest of each of their figures.
+struct Column {
+    area: Area,
+    first: LayerId,
+    own: Option<Bar>,
+    whole: Option<Bar>,
+    baseline: Option<Bar>,
+}
+
+/// An entry of the legend. Without an origin it is an outline.
+struct Swatch {
+    text: String,
+    role: ColorRole,
+    origin: Option<Origin>,
+}
+
+impl<'a> LayerChart<'a> {
+    /// All layers' on-device memory, with nothing marked.
+    pub fn of(analysis: &'a Analysis) -> Self {
+        Self {
+            analysis,
+            baseline: None,
+            metric: Metric::Held,
+            is_log: false,
+            ceiling: None,
+            range: None,
+            selected: &[],
+            hovered: None,
+        }
+    }
+
+    fn metric(&self) -> Metric {
+        shown_metric(self.analysis, self.metric)
+    }
+
+    fn visible(&self) -> Range<usize> {
+        let count = self.analysis.mapping.layers.len();
+        self.range.clone().filter(|range| range.end <= count && !range.is_empty()).unwrap_or(0..count)
+    }
+
+    fn share(&self, index: usize) -> f64 {
+        let visible = self.visible();
+        (index as f64 - visible.start as f64) / visible.len() as f64
+    }
+
+    /// The horizontal extent of some layers.
+    fn extent(&self, plot: Area, layers: Range<usize>) -> Area {
+        let left = plot.x_at(self.share(layers.start));
+        Area::new(left, plot.y, plot.x_at(self.share(layers.end)) - left, plot.height)
+    }
+
+    /// One layer's column, wide enough to see however many layers there are.
+    fn lone_column(&self, plot: Area, id: LayerId) -> Option<Area> {
+        let column = self.extent(plot, id.0..id.0 + 1);
+        self.visible().contains(&id.0).then_some(Area { width: column.width.max(3.0), ..column })
+    }
+
+    /// The whole map, drawn faintly behind what the device holds of it.
+    fn whole_map(&self, id: LayerId) -> Option<Figure> {
+        if self.metric() == Metric::Held { self.analysis.metric(id, Metric::Whole) } else { None }
+    }
+
+    fn columns(&self, plot: Area) -> Vec<Column> {
+        let visible = self.visible();
+        let step = (THINNEST * visible.len() as f32 / plot.width.max(1.0)).ceil().max(1.0) as usize;
+        let column = |start: usize| {
+            let layers = start..(start + step).min(visible.end);
+            let tallest = |figure: &dyn Fn(LayerId) -> Option<Figure>| {
+                let bars =
+                    layers.clone().rev().map(LayerId).filter_map(|layer| Some(Bar { layer, figure: figure(layer)? }));
+                greatest_by(bars, |bar| bar.figure.value)
+            };
+
+            Column {
+                area: self.extent(plot, layers.clone()),
+                first: LayerId(start),
+                own: tallest(&|id| self.analysis.metric(id, self.metric())),
+                whole: tallest(&|id| self.whole_map(id)),
+                baseline: tallest(&|id| self.baseline?.metric(id, self.metric())),
+            }
+        };
+
+        visible.clone().step_by(step).map(column).collect()
+    }
+
+    /// Shades each stage's layers, unless there is only one stage.
+    fn bands(&self, scene: &mut Scene, with_names: bool) {
+        let mapping = &self.analysis.mapping;
+        if mapping.layers.iter().all(|layer| layer.stage == mapping.layers[0].stage) {
+            return;
+        }
+
+        let mut start = self.visible().start;
+        let mut named = Vec::new();
+        for group in mapping.layers[self.visible()].chunk_by(|a, b| a.stage == b.stage) {
+            let band = self.extent(scene.plot, start..start + group.len());
+            let stage = group[0].stage.zip(mapping.stage_of(LayerId(start)));
+            start += group.len();
+            let Some((id, stage)) = stage else { continue };
+
+            let role = ColorRole::Series(id.0);
+            scene.tint(band, role, 0.08, 0.0);
+            scene.bar(
+                Area { y: band.y - 3.0, height: 3.0, ..band },
+                role,
+                if stage.place.is_some() { Origin::Logged } else { Origin::Estimated },
+            );
+            let style = TextStyle::small(role);
+            if with_names && style.width(&stage.name) + 6.0 < band.width && !named.contains(&id) {
+                named.push(id);
+                scene.label(&[[band.x + 1.0, band.y + 10.0]], &stage.name, style);
+            }
+        }
+    }
+
+    /// A bar for each layer, with the limit as a line.
+    pub fn bars(&self, width: f32, height: f32) -> Scene {
+        let Some(network) = self.analysis.network() else { return Scene::empty(width, height, NEEDS_MODEL) };
+        let metric = self.metric();
+        let largest_whole =
+            network.ids().filter_map(|id| self.whole_map(id)).map(|whole| whole.value).reduce(Quantity::max);
+        let mut top = self.ceiling.unwrap_or_else(|| axis_ceiling(self.analysis, metric));
+        if self.is_log {
+            top = 10f64.powf(top.max(largest_whole.map_or(0.0, |whole| whole.number)).log10().ceil());
+        }
+
+        let mut scene = Scene::new(width, height);
+        scene.plot = scene.area.inset(LEFT, 28.0, RIGHT, 20.0);
+        let scale = Scale { plot: scene.plot, top, is_log: self.is_log };
+        scene.y_axis(scale.ticks(metric.unit()));
+        scene.x_axis(self.layer_ticks(network, scale.plot));
+
+        let columns = self.columns(scale.plot);
+        self.draw_columns(&mut scene, scale, &columns);
+        self.emphasise(&mut scene, scale);
+
+        let limit = limit(self.analysis, metric);
+        if let Some(limit) = limit {
+            let y = scale.y(limit.available);
+            scene.rule_across(y, Pen::solid(ColorRole::Over, 1.5));
+            scene.reserve(Area::new(scale.plot.x, y - 1.0, scale.plot.width, 2.0));
+        }
+
+        self.name_one_layer(&mut scene, scale, &columns, network);
+        if let Some(limit) = limit {
+            let places = [11.0, -11.0].map(|shift| [scale.plot.right(), scale.y(limit.available) + shift]);
+            let text = format!("{}: limit {}", limit.kind.label, limit.available);
+            scene.label(&places, &text, TextStyle::small(ColorRole::Over).bold().right());
+        }
+
+        legend(&mut scene, self.swatches(largest_whole));
+        scene
+    }
+
+    fn draw_columns(&self, scene: &mut Scene, scale: Scale, columns: &[Column]) {
+        for column in columns {
+            if let Some(whole) = column.whole {
+                scene.tint(scale.standing(column.area, whole.figure.value), ColorRole::Faint, 0.2, 0.0);
+            }
+            scene.spot(column.area, Subject::Layer(column.own.map_or(column.first, |own| own.layer)));
+        }
+
+        self.bands(scene, true);
+
+        for &Column { area, own, baseline, .. } in columns {
+            if let Some(Bar { figure, .. }) = own {
+                scene.bar(scale.standing(area, figure.value), ColorRole::Bar, figure.origin);
+            } else if area.width > 6.0 && self.metric() != Metric::Fps {
+                scene.text([area.middle()[0], area.bottom() - 7.0], "?", TextStyle::small(ColorRole::Muted).centre());
+            }
+
+            if let Some(Bar { figure, .. }) = baseline {
+                scene.outline(scale.standing(area, figure.value), Pen::solid(ColorRole::Muted, 0.75));
+            }
+        }
+    }
+
+    /// Draws the selected, blamed and hovered layers over the others.
+    fn emphasise(&self, scene: &mut Scene, scale: Scale) {
+        let verdict = &self.analysis.verdict;
+        let selected = self.selected.iter().map(|&id| (id, ColorRole::Accent));
+        let blamed = verdict.blame.layers.iter().map(|&id| (id, ColorRole::of_status(verdict.status)));
+        for (id, role) in selected.chain(blamed).take(MOST_EMPHASISED) {
+            let Some(column) = self.lone_column(scale.plot, id) else { continue };
+            scene.tint(column, role, if self.selected.contains(&id) { 0.18 } else { 0.1 }, 0.0);
+            if let Some(figure) = self.analysis.metric(id, self.metric()) {
+                scene.bar(scale.standing(column, figure.value), role, figure.origin);
+            }
+        }
+
+        if let Some(column) = self.hovered.and_then(|id| self.lone_column(scale.plot, id)) {
+            scene.tint(column, ColorRole::Text, 0.14, 0.0);
+        }
+    }
+
+    /// Labels the blamed layer or, without one, the tallest, clear of the bars beneath the label.
+    fn name_one_layer(&self, scene: &mut Scene, scale: Scale, columns: &[Column], network: &LayerGraph) {
+        let verdict = &self.analysis.verdict;
+        let tallest = greatest_by(columns.iter().rev().filter_map(|column| column.own), |bar| bar.figure.value);
+        let (id, role) = match (verdict.blame.layers.first(), tallest) {
+            (Some(&id), _) => (id, ColorRole::of_status(verdict.status)),
+            (None, Some(bar)) if self.metric() != Metric::Fps => (bar.layer, ColorRole::Text),
+            _ => return,
+        };
+
+        let Some(column) = self.lone_column(scale.plot, id) else { return };
+        let Some(figure) = self.analysis.metric(id, self.metric()) else { return };
+
+        let off_the_top = if figure.value.number > scale.top { "▲ " } else { "" };
+        let text = format!("{off_the_top}{}  {figure}", TextStyle::body(role).fit(&layer_label(network, id), 260.0));
+        let style = TextStyle::body(role).bold().centre();
+        let half = style.width(&text) / 2.0 + 3.0;
+        let x = column.middle()[0].max(scale.plot.x + half);
+
+        let beneath =
+            columns.iter().filter(|other| (other.area.middle()[0] - x).abs() < half).filter_map(|other| other.own);
+        let highest = beneath.map(|bar| bar.figure.value).fold(figure.value, Quantity::max);
+        let topmost = scale.plot.y + 9.0;
+        let y = (scale.y(highest) - 11.0).max(topmost);
+        scene.label(&[0.0, -9.0, -18.0, 9.0, 18.0, 36.0].map(|shift| [x, (y + shift).max(topmost)]), &text, style);
+    }
+
+    fn swatches(&self, largest_whole: Option<Amount>) -> Vec<Swatch> {
+        let metric = self.metric();
+        let name = match self.analysis.mapping.held_label {
+            Some(label) if metric == Metric::Held => label,
+            _ => metric_label(metric),
+        };
+
+        let mut swatches = Vec::new();
+        for origin in
+            Origin::iter().filter(|&origin| all_figures(self.analysis, metric).any(|own| own.origin == origin))
+        {
+            swatches.push(Swatch {
+                text: format!("{}{name}, {origin}", origin.mark()),
+                role: ColorRole::Bar,
+                origin: Some(origin),
+            });
+        }
+
+        if let Some(bytes) = largest_whole {
+            let text = format!("Whole map, computed: up to {bytes}, not held at once");
+            swatches.push(Swatch { text, role: ColorRole::Grid, origin: Some(Origin::Computed) });
+        }
+
+        if self.baseline.is_some() {
+            swatches.push(Swatch { text: "Baseline".into(), role: ColorRole::Muted, origin: None });
+        }
+        swatches
+    }
+
+    /// Names the modules along the axis, or numbers the layers where names have no path.
+    fn layer_ticks(&self, network: &LayerGraph, plot: Area) -> Vec<Tick> {
+        let module = |index: usize| network.layers[index].module();
+        let starts = self
+            .visible()
+            .filter(|&index| !module(index).is_empty() && (index == 0 || module(index) != module(index - 1)));
+        let tick = |index| Tick {
+            share: self.share(index),
+            label: TextStyle::small(ColorRole::Muted).fit(module(index), 110.0),
+        };
+
+        let named: Vec<Tick> = starts.take(400).map(tick).collect();
+        if named.len() > 2 {
+            return named;
+        }
+
+        let numbers = round_values(self.visible().end as f64, plot.width / 90.0).into_iter();
+        let in_view = numbers.filter(|number| number.fract() == 0.0 && *number as usize >= self.visible().start);
+        in_view.map(|number| Tick { share: self.share(number as usize), label: format!("layer {number}") }).collect()
+    }
+
+    /// A bar from each tensor's writer to its last reader, thicker for larger maps. Skip connections are the long ones.
+    pub fn lifetimes(&self, width: f32, height: f32) -> Scene {
+        let Some(network) = self.analysis.network() else { return Scene::empty(width, height, NEEDS_MODEL) };
+        let mut scene = Scene::new(width, height);
+        scene.plot = scene.area.inset(LEFT, 4.0, RIGHT, 2.0);
+        let plot = scene.plot;
+        self.bands(&mut scene, false);
+        scene.text([LEFT - 6.0, plot.middle()[1]], "Lifetimes", TextStyle::small(ColorRole::Muted).right());
+
+        let visible = self.visible();
+        let is_worth_drawing =
+            |span: Range<usize>| span.end > visible.start && span.start < visible.end && span.len() > 2;
+        let sized =
+            network.lifetimes.iter().zip(self.analysis.memory.by_tensor.iter().map(|bytes| bytes.unwrap_or_default()));
+        let mut costly: Vec<(&Lifetime, Bytes)> =
+            sized.filter(|(lifetime, _)| is_worth_drawing(lifetime.span())).collect();
+        costly.sort_by_key(|(lifetime, bytes)| Reverse((bytes.0 * lifetime.span().len() as f64) as u64));
+        let largest = costly.iter().map(|(_, bytes)| *bytes).fold(Bytes(1.0), Quantity::max);
+
+        let mut lanes: Vec<Vec<Area>> = vec![vec![]; (plot.height / LANE_HEIGHT).max(1.0) as usize];
+        for (lifetime, bytes) in costly.into_iter().take(MOST_LIFETIMES) {
+            let extent = self.extent(plot, lifetime.span());
+            let Some(lane) = lanes.iter().position(|lane| !lane.iter().any(|other| other.overlaps(extent))) else {
+                continue;
+            };
+
+            lanes[lane].push(extent);
+
+            let row = Area::new(extent.x, plot.y + 1.0 + LANE_HEIGHT * lane as f32, extent.width.max(2.0), 13.0);
+            let text = format!("{}  {bytes}", network.layer(lifetime.producer).name);
+            self.lifetime_bar(&mut scene, row, lifetime.producer, bytes / largest, text);
+        }
+
+        scene
+    }
+
+    fn lifetime_bar(&self, scene: &mut Scene, row: Area, id: LayerId, share: f64, text: String) {
+        let is_marked = self.selected.contains(&id) || self.hovered == Some(id);
+        let thickness = 1.5 + 10.5 * share.sqrt() as f32;
+        let bar = Area { y: row.middle()[1] - thickness / 2.0, height: thickness, ..row };
+        scene.tint(bar, if is_marked { ColorRole::Accent } else { ColorRole::Bar }, 0.8, 1.5);
+        scene.spot(row, Subject::Layer(id));
+
+        let style = TextStyle::small(ColorRole::Text);
+        if style.width(&text) + 40.0 < row.width {
+            scene.tint(Area { x: row.x + 8.0, width: style.width(&text) + 6.0, ..row }, ColorRole::Card, 0.9, 2.0);
+            scene.text([row.x + 11.0, row.middle()[1]], text, style);
+        }
+    }
+}
+
+fn legend(scene: &mut Scene, swatches: Vec<Swatch>) {
+    let style = TextStyle::small(ColorRole::Muted);
+    let mut x = LEFT;
+    for Swatch { text, role, origin } in swatches {
+        let room = scene.area.width - x - 15.0;
+        if room < 40.0 {
+            return;
+        }
+
+        let square = Area::new(x, 4.0, 10.0, 10.0);
+        match origin {
+            Some(origin) => scene.bar(square, role, origin),
+            None => scene.outline(square, Pen::solid(role, 1.0)),
+        }
+
+        scene.text([x + 15.0, 9.0], style.fit(&text, room), style);
+        x += style.width(&text) + 30.0;
+    }
+}

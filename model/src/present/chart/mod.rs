@@ -1,0 +1,60 @@
+//! Every chart, laid out once for the window and the reports alike.
+
+pub mod layers;
+pub mod limits;
+pub mod occupancy;
+pub mod palette;
+pub mod plot;
+pub mod scene;
+pub mod size_map;
+pub mod stages;
+pub mod strip;
+pub mod text_style;
+
+use strum::{EnumIter, IntoStaticStr};
+
+const NEEDS_MODEL: &str = "Add the ONNX model to see this.";
+const NEEDS_DEVICE: &str = "Choose a device, or add a log that names one.";
+
+/// The charts that can be saved, named on the command line as here, in lower case.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, IntoStaticStr, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+#[expect(missing_docs, reason = "`title` says what each one is")]
+pub enum Chart {
+    #[default]
+    Overview,
+    Layers,
+    Lifetimes,
+    Limits,
+    Stages,
+    Chips,
+    Strip,
+    Map,
+    Speed,
+    Resources,
+    Search,
+}
+
+impl Chart {
+    /// Its name on the command line.
+    pub fn id(self) -> &'static str {
+        self.into()
+    }
+
+    /// Its heading.
+    pub fn title(self) -> &'static str {
+        match self {
+            Chart::Overview => "Overview",
+            Chart::Layers => "Feature-map memory by layer",
+            Chart::Lifetimes => "Tensor lifetimes",
+            Chart::Limits => "Need against limit",
+            Chart::Stages => "Partitions in time",
+            Chart::Chips => "Chip and core occupancy",
+            Chart::Strip => "Limits against input size",
+            Chart::Map => "Map of sizes",
+            Chart::Speed => "Speed against input size",
+            Chart::Resources => "Each resource against input size",
+            Chart::Search => "The compiler's search",
+        }
+    }
+}

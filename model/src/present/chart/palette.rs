@@ -1,0 +1,125 @@
+//! Colours as named roles. This is the only place that has raw ones.
+//!
+//! Over, near and within are vermilion, amber and teal, which stay apart for the common kinds of colour
+//! blindness; each is always shown with a word or a shape as well.
+
+use crate::analysis::status::Status;
+use crate::npu::resource::{Resource, ResourceState};
+
+/// What a colour is for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ColorRole {
+    /// Behind the cards.
+    Page,
+    /// Behind a chart or a list.
+    Card,
+    /// Buttons and tracks.
+    Control,
+    /// Grid lines and borders.
+    Grid,
+    /// Marks that matter least.
+    Faint,
+    /// Secondary text.
+    Muted,
+    /// Text.
+    Text,
+    /// Links and the selection.
+    Accent,
+    /// Data with no status.
+    Bar,
+    /// Past a limit.
+    Over,
+    /// At risk.
+    Near,
+    /// Within a limit.
+    Within,
+    /// A stage or a curve.
+    Series(usize),
+    /// From 0 to 1 along a scale of even lightness.
+    Heat(f32),
+    /// Text on `Heat` of this value.
+    OnHeat(f32),
+}
+
+/// One colour for the light theme, and one for the dark.
+#[derive(Clone, Copy)]
+struct Shades {
+    light: u32,
+    dark: u32,
+}
+
+const fn shades(light: u32, dark: u32) -> Shades {
+    Shades { light, dark }
+}
+
+const SERIES: [Shades; 6] = [
+    shades(0x3b74d6, 0x6ba1f7),
+    shades(0x8a5cc9, 0xb391ee),
+    shades(0x1591ad, 0x4cc3dd),
+    shades(0xb9508f, 0xe489bf),
+    shades(0x68852b, 0xa3c05e),
+    shades(0x5f6b9c, 0x9aa5d6),
+];
+
+const HEAT: [Shades; 3] = [shades(0xeef3fb, 0x1f2838), shades(0x7ba6e6, 0x35649f), shades(0x173e8a, 0xa9d0ff)];
+
+impl Shades {
+    fn rgb(self, is_dark: bool) -> [u8; 3] {
+        let [_, red, green, blue] = if is_dark { self.dark } else { self.light }.to_be_bytes();
+        [red, green, blue]
+    }
+}
+
+fn heat_rgb(value: f32, is_dark: bool) -> [u8; 3] {
+    let along = value.clamp(0.0, 0.9999) * 2.0;
+    let from = HEAT[along as usize].rgb(is_dark).map(f32::from);
+    let to = HEAT[along as usize + 1].rgb(is_dark).map(f32::from);
+    std::array::from_fn(|channel| (from[channel] + (to[channel] - from[channel]) * along.fract()) as u8)
+}
+
+impl ColorRole {
+    /// Its red, green and blue in one theme.
+    pub fn rgb(self, is_dark: bool) -> [u8; 3] {
+        let shades = match self {
+            ColorRole::Page => shades(0xf2f4f7, 0x111419),
+            ColorRole::Card => shades(0xffffff, 0x1a1e25),
+            ColorRole::Control => shades(0xe6e9ee, 0x2a303a),
+            ColorRole::Grid => shades(0xe3e6eb, 0x2b313b),
+            ColorRole::Faint => shades(0xaab2be, 0x566070),
+            ColorRole::Muted => shades(0x5b6574, 0x9aa4b3),
+            ColorRole::Text => shades(0x181d25, 0xe8ebf0),
+            ColorRole::Accent => shades(0x2462d1, 0x74a9ff),
+            ColorRole::Bar => shades(0x5b7cae, 0x7495c7),
+            ColorRole::Over => shades(0xcc3a14, 0xff7552),
+            ColorRole::Near => shades(0xa36a00, 0xf2bd45),
+            ColorRole::Within => shades(0x0a7f78, 0x3fcbbd),
+            ColorRole::Series(index) => SERIES[index % SERIES.len()],
+            ColorRole::Heat(value) => return heat_rgb(value, is_dark),
+            ColorRole::OnHeat(value) if value > 0.68 => return ColorRole::Card.rgb(is_dark),
+            ColorRole::OnHeat(_) => return ColorRole::Text.rgb(is_dark),
+        };
+
+        shades.rgb(is_dark)
+    }
+
+    /// The colour of a status.
+    pub fn of_status(status: Status) -> ColorRole {
+        match status {
+            Status::Compiled | Status::WithinLimits => ColorRole::Within,
+            Status::AtRisk | Status::Unfinished => ColorRole::Near,
+            Status::Over | Status::Failed => ColorRole::Over,
+            Status::Unknown => ColorRole::Muted,
+        }
+    }
+
+    /// The colour of a need. A limit that the compiler works around is no alarm.
+    pub fn of_resource(resource: &Resource) -> ColorRole {
+        match resource.state() {
+            ResourceState::Unknown => ColorRole::Muted,
+            ResourceState::Within => ColorRole::Within,
+            ResourceState::Survived | ResourceState::WorkedAround(_) => ColorRole::Bar,
+            ResourceState::AtRisk => ColorRole::Near,
+            ResourceState::Over => ColorRole::Over,
+        }
+    }
+}

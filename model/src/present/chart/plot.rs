@@ -1,0 +1,251 @@
+//! Plain x-y plots as data: the compiler's search, and curves against the size.
+
+use super::palette::ColorRole;
+use super::scene::{Area, Pen, Point, Scene, Tick, axis_ticks, round_values, terse};
+use super::text_style::TextStyle;
+use crate::analysis::sweep::Strip;
+use crate::base::figure::Figure;
+use crate::base::units::{Fps, Quantity, Unit};
+use crate::log::run::{Candidate, Outcome, Rejection, Run};
+
+const MAX_REASONS: usize = 4;
+const WIDTH_AXIS: &str = "Width in pixels";
+
+/// How a series is drawn.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SeriesStyle {
+    /// A line of logged or exact figures.
+    Solid,
+    /// A line of estimates.
+    Dashed,
+    /// Single points.
+    Dots,
+}
+
+/// Points that belong together.
+#[derive(Clone, Debug)]
+pub struct Series {
+    /// Its entry in the key. Without one, it belongs to the series before it.
+    pub name: Option<String>,
+    /// Its colour.
+    pub role: ColorRole,
+    /// How it is drawn.
+    pub style: SeriesStyle,
+    /// As x and y.
+    pub points: Vec<[f64; 2]>,
+}
+
+impl Series {
+    fn new(name: impl Into<String>, role: ColorRole, style: SeriesStyle, points: Vec<[f64; 2]>) -> Series {
+        Series { name: Some(name.into()), role, style, points }
+    }
+}
+
+/// Some series on common axes.
+#[derive(Clone, Debug)]
+pub struct Plot {
+    /// What x is.
+    pub x_label: &'static str,
+    /// What y is counted in.
+    pub unit: Unit,
+    /// The top of the y axis.
+    pub top: f64,
+    /// In the order of the key.
+    pub series: Vec<Series>,
+}
+
+/// A candidate with its place along x.
+struct Placed<'a> {
+    x: f64,
+    candidate: &'a Candidate,
+}
+
+/// The steps by which the best valid speed rose, up to `end`.
+fn best_so_far(valid: &[[f64; 2]], end: f64) -> Vec<[f64; 2]> {
+    let Some(&[_, mut best]) = valid.first() else { return vec![] };
+    let mut steps = Vec::new();
+    for &[x, fps] in valid {
+        steps.extend([[x, best], [x, fps.max(best)]]);
+        best = fps.max(best);
+    }
+
+    steps.push([end, best]);
+    steps.dedup();
+    steps
+}
+
+/// The rejected candidates, a series for each of the first few reasons and one for the rest.
+fn rejections(placed: &[Placed], top: f64) -> Vec<Series> {
+    let mut reasons: Vec<&str> = Vec::new();
+    let mut points: Vec<Vec<[f64; 2]>> = vec![vec![]; MAX_REASONS + 1];
+    for Placed { x, candidate } in placed {
+        let Some(Rejection { gist, .. }) = &candidate.rejection else { continue };
+        if reasons.len() < MAX_REASONS && !reasons.contains(&gist.as_str()) {
+            reasons.push(gist);
+        }
+
+        let index = reasons.iter().position(|reason| reason == gist).unwrap_or(MAX_REASONS);
+        // A candidate that was never given a speed sits in a row under the axis, not at zero.
+        let y = candidate.fps.map_or(-top * 0.035 * (index + 1) as f64, |fps| fps.0);
+        points[index].push([*x, y]);
+    }
+
+    let series = |(index, points): (usize, Vec<_>)| {
+        let name = format!("{} ({})", reasons.get(index).unwrap_or(&"Other reasons"), points.len());
+        Series::new(name, ColorRole::Series(index), SeriesStyle::Dots, points)
+    };
+    points.into_iter().enumerate().map(series).collect()
+}
+
+impl Plot {
+    fn fitted(x_label: &'static str, unit: Unit, series: Vec<Series>) -> Plot {
+        let highest = series.iter().flat_map(|series| &series.points).map(|point| point[1]).fold(1.0, f64::max);
+        Plot { x_label, unit, top: 1.1 * highest, series }
+    }
+
+    /// The candidates of a run's search; `None` if the log shows none.
+    pub fn search(run: &Run) -> Option<Plot> {
+        let candidates = run.search();
+        if candidates.is_empty() {
+            return None;
+        }
+
+        let minutes: Option<Vec<f64>> = candidates.iter().map(|candidate| Some(candidate.at?.0 / 60.0)).collect();
+        let x_label = if minutes.is_some() { "Minutes" } else { "Candidate" };
+        let end = match run.period {
+            Some(period) if minutes.is_some() => (period.end - period.start).0 / 60.0,
+            _ => candidates.len() as f64 + 1.0,
+        };
+
+        let xs = minutes.unwrap_or_else(|| (1..=candidates.len()).map(|number| number as f64).collect());
+        let placed: Vec<Placed> =
+            xs.into_iter().zip(candidates).map(|(x, candidate)| Placed { x, candidate }).collect();
+
+        let top = 1.1 * candidates.iter().filter_map(|candidate| candidate.fps).fold(Fps(1.0), Quantity::max).0;
+        let valid = placed.iter().filter(|placed| placed.candidate.rejection.is_none());
+        let valid: Vec<[f64; 2]> = valid.filter_map(|placed| Some([placed.x, placed.candidate.fps?.0])).collect();
+        let mut series = vec![
+            Series::new("Best so far", ColorRole::Within, SeriesStyle::Solid, best_so_far(&valid, end)),
+            Series::new(format!("Valid ({})", valid.len()), ColorRole::Within, SeriesStyle::Dots, valid),
+        ];
+        series.extend(rejections(&placed, top));
+        if run.outcome == Outcome::Failed {
+            series.push(Series::new("Failed here", ColorRole::Over, SeriesStyle::Solid, vec![[end, 0.0], [end, top]]));
+        }
+
+        series.retain(|series| !series.points.is_empty());
+        Some(Plot { x_label, unit: Unit::Fps, top, series })
+    }
+
+    /// The speed and its range along the strip.
+    pub fn speed(strip: &Strip) -> Plot {
+        let curve = |name: &str, role, pick: fn(Figure<Fps>) -> Fps| {
+            let points = strip.rows.iter().filter_map(|row| Some([row.size.width.into(), pick(row.fps?).0]));
+            Series::new(name, role, SeriesStyle::Dashed, points.collect())
+        };
+
+        let value = curve("≈FPS", ColorRole::Accent, |fps| fps.value);
+        let low = curve("Range", ColorRole::Faint, |fps| fps.low);
+        let high = Series { name: None, ..curve("", ColorRole::Faint, |fps| fps.high) };
+
+        // Tiny sizes are so fast that they would flatten the rest.
+        let cap = value.points.get(value.points.len() / 5).map_or(f64::MAX, |point| 1.6 * point[1]);
+        let plot = Plot::fitted(WIDTH_AXIS, Unit::Fps, vec![value, low, high]);
+        Plot { top: plot.top.min(cap), ..plot }
+    }
+
+    /// How full each limit is along the strip.
+    pub fn resources(strip: &Strip) -> Plot {
+        let mut series = Vec::new();
+        for (index, curve) in strip.curves.iter().enumerate() {
+            let points = curve.points.iter().map(|point| [point.width.into(), point.percent.0]).collect();
+            series.push(Series::new(curve.kind.label, ColorRole::Series(index), SeriesStyle::Dashed, points));
+        }
+
+        let widest = strip.sizes.last().map_or(1.0, |size| size.width.into());
+        series.push(Series::new("Limit", ColorRole::Over, SeriesStyle::Solid, vec![[0.0, 100.0], [widest, 100.0]]));
+
+        let plot = Plot::fitted(WIDTH_AXIS, Unit::Percent, series);
+        Plot { top: plot.top.min(260.0), ..plot }
+    }
+
+    fn points(&self) -> impl Iterator<Item = &[f64; 2]> {
+        self.series.iter().flat_map(|series| &series.points)
+    }
+
+    /// The bottom of the y axis.
+    pub fn bottom(&self) -> f64 {
+        1.3 * self.points().map(|point| point[1]).fold(0.0, f64::min)
+    }
+
+    /// The right end of the x axis.
+    pub fn right(&self) -> f64 {
+        1.02 * self.points().map(|point| point[0]).fold(1e-6, f64::max)
+    }
+
+    /// The label of a value on the y axis. Nothing is counted below zero.
+    pub fn y_label(&self, value: f64) -> String {
+        if value < 0.0 { String::new() } else { terse(self.unit.show(value)) }
+    }
+
+    /// The key alone, wrapped to the width. Its height is the scene's.
+    pub fn legend(&self, width: f32) -> Scene {
+        let style = TextStyle::small(ColorRole::Muted);
+        let mut scene = Scene::new(width, 0.0);
+        let mut x = 0.0;
+        let mut y = 7.0;
+        for series in &self.series {
+            let Some(name) = &series.name else { continue };
+            if x > 0.0 && x + style.width(name) + 18.0 > width {
+                x = 0.0;
+                y += 15.0;
+            }
+
+            match series.style {
+                SeriesStyle::Dots => scene.dot([x + 6.0, y], 3.0, series.role),
+                _ => scene.line([[x, y], [x + 13.0, y]], pen(series, 2.0)),
+            }
+
+            scene.text([x + 17.0, y], name, style);
+            x += style.width(name) + 30.0;
+        }
+
+        scene.area.height = y + 9.0;
+        scene
+    }
+
+    /// The whole plot, for reports.
+    pub fn scene(&self, width: f32, height: f32) -> Scene {
+        let mut scene = self.legend(width);
+        let key_height = scene.area.height;
+        scene.area = Area::new(0.0, 0.0, width, height);
+        scene.plot = scene.area.inset(64.0, key_height + 8.0, 10.0, 34.0);
+
+        let plot = scene.plot;
+        let bottom = self.bottom();
+        let right = self.right();
+        let share = |value: f64| (value - bottom) / (self.top - bottom);
+        let tick = |value| Tick { share: share(value), label: self.y_label(value) };
+        scene.y_axis(round_values(self.top, plot.height / 40.0).into_iter().map(tick));
+        scene.x_axis(axis_ticks(right, plot.width / 80.0, |value| (value as f32).to_string()));
+        scene.text([plot.middle()[0], height - 6.0], self.x_label, TextStyle::small(ColorRole::Muted).centre());
+
+        for series in &self.series {
+            let in_view = series.points.iter().filter(|point| point[1] <= self.top);
+            let points: Vec<Point> = in_view.map(|&[x, y]| [plot.x_at(x / right), plot.y_at(share(y))]).collect();
+            if series.style == SeriesStyle::Dots {
+                for point in points {
+                    scene.dot(point, 2.5, series.role);
+                }
+            } else {
+                scene.line(points, pen(series, 1.75));
+            }
+        }
+
+        scene
+    }
+}
+
+fn pen(series: &Series, width: f32) -> Pen {
+    Pen { role: series.role, width, is_dashed: series.style == SeriesStyle::Dashed }
+}

@@ -1,0 +1,299 @@
+//! Width against height, coloured by headroom or by speed, with the frontier between what fits and what does not.
+
+use super::palette::ColorRole;
+use super::scene::{Area, Pen, Point, Scene, Subject, axis_ticks};
+use super::text_style::TextStyle;
+use super::{NEEDS_DEVICE, NEEDS_MODEL};
+use crate::analysis::Analysis;
+use crate::analysis::status::Status;
+use crate::analysis::sweep::{Cell, MapGrid, SizeMap, Strip};
+use crate::base::size::Size;
+use crate::base::units::{Fps, Quantity};
+use crate::present::wording::labels::{layer_label, run_mark_label};
+
+/// Common camera formats by name.
+pub const CAMERAS: [(&str, Size); 4] = [
+    ("720p", Size::new(1280, 720)),
+    ("1080p", Size::new(1920, 1080)),
+    ("4K", Size::new(3840, 2160)),
+    ("12 MP", Size::new(4056, 3040)),
+];
+
+const MAP_STEPS: usize = 48;
+const MOST_CAUSES_NAMED: usize = 3;
+
+/// What the cells' colour shows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum MapColour {
+    /// The status, and how full the nearest limit is.
+    #[default]
+    Headroom,
+    /// The speed.
+    Fps,
+}
+
+/// Far enough for the camera formats and all that the strip shows, unless that would make the model's own size a speck.
+pub fn map_extent(strip: &Strip) -> Size {
+    let reach = strip.sizes.last().copied().unwrap_or(Size::new(1, 1));
+    let least = if reach.width < 1000 { Size::new(2048, 1280) } else { Size::new(4352, 3264) };
+    Size::new(reach.width.max(least.width), reach.height.max(least.height))
+}
+
+/// The grid that the chart is made for.
+pub fn map_grid(extent: Size, with_fps: bool) -> MapGrid {
+    MapGrid { extent, steps: MAP_STEPS, with_fps }
+}
+
+/// Where each cell begins and ends along one axis, as shares of it.
+fn cell_bounds(sides: &[u32]) -> Vec<f64> {
+    let last = f64::from(sides[sides.len() - 1]);
+    let between = sides.windows(2).map(|pair| f64::from(pair[0] + pair[1]) / 2.0 / last);
+    std::iter::once(0.0).chain(between).chain([1.0]).collect()
+}
+
+#[derive(Clone, Copy)]
+struct Paint {
+    role: ColorRole,
+    opacity: f32,
+}
+
+fn paint(role: ColorRole, opacity: f32) -> Paint {
+    Paint { role, opacity }
+}
+
+/// A side of the first cell past the frontier.
+struct FrontierEdge {
+    ends: [Point; 2],
+    cell: Cell,
+}
+
+struct Pin {
+    size: Size,
+    text: String,
+    role: ColorRole,
+}
+
+struct MapChart<'a> {
+    map: &'a SizeMap,
+    analysis: &'a Analysis,
+    colour: MapColour,
+    corner: Size,
+    /// The slowest and the fastest.
+    speeds: Option<[Fps; 2]>,
+    /// Where nothing is surely over, the frontier is where the risk begins.
+    has_bad: bool,
+}
+
+/// The chart.
+pub fn map_chart(map: &SizeMap, analysis: &Analysis, colour: MapColour, width: f32, height: f32) -> Scene {
+    if analysis.sized.is_none() {
+        return Scene::empty(width, height, NEEDS_MODEL);
+    }
+
+    if analysis.device.is_none() {
+        return Scene::empty(width, height, NEEDS_DEVICE);
+    }
+
+    let [.., right] = &map.widths[..] else {
+        return Scene::empty(width, height, "This model takes one size only.");
+    };
+
+    let [.., top] = &map.heights[..] else {
+        return Scene::empty(width, height, "This model takes one size only.");
+    };
+
+    let 2.. = map.cells.len() else {
+        return Scene::empty(width, height, "This model takes one size only.");
+    };
+
+    let speeds = || map.cells.iter().flatten().filter_map(|cell| cell.fps);
+    let chart = MapChart {
+        map,
+        analysis,
+        colour,
+        corner: Size::new(*right, *top),
+        speeds: speeds().reduce(Quantity::min).zip(speeds().reduce(Quantity::max)).map(<[Fps; 2]>::from),
+        has_bad: map.cells.iter().flatten().any(|cell| cell.status.is_bad()),
+    };
+
+    let mut scene = Scene::new(width, height);
+    scene.plot = scene.area.inset(56.0, 26.0, 10.0, 34.0);
+    let plot = scene.plot;
+    let pixels = |value| format!("{value} px");
+    scene.y_axis(axis_ticks(f64::from(*top), plot.height / 50.0, pixels));
+    scene.x_axis(axis_ticks(f64::from(*right), plot.width / 70.0, pixels));
+    scene.text([plot.middle()[0], height - 6.0], "Width, against height", TextStyle::small(ColorRole::Muted).centre());
+
+    let frontier = chart.draw_cells(&mut scene);
+    for edge in &frontier {
+        scene.line(edge.ends, Pen::solid(chart.alarm(), 2.0));
+    }
+
+    chart.draw_pins(&mut scene);
+    chart.name_causes(&mut scene, &frontier);
+    chart.draw_key(&mut scene);
+    scene
+}
+
+impl MapChart<'_> {
+    fn alarm(&self) -> ColorRole {
+        if self.has_bad { ColorRole::Over } else { ColorRole::Near }
+    }
+
+    fn is_beyond(&self, cell: &Cell) -> bool {
+        if self.has_bad { cell.status.is_bad() } else { cell.status == Status::AtRisk }
+    }
+
+    fn cell_paint(&self, cell: &Cell) -> Paint {
+        match (self.colour, cell.fps.zip(self.speeds)) {
+            (MapColour::Fps, Some((fps, [slowest, fastest]))) => {
+                let heat = (fps / slowest).ln() / (fastest / slowest).ln().max(1e-9);
+                paint(ColorRole::Heat(heat as f32), if cell.status.is_bad() { 0.3 } else { 1.0 })
+            }
+            (MapColour::Fps, None) => paint(ColorRole::Control, 1.0),
+            (MapColour::Headroom, _) if cell.status.is_good() => {
+                let fullness = cell.percent.unwrap_or_default().0.min(100.0) as f32 / 100.0;
+                paint(ColorRole::Within, 0.62 - 0.42 * fullness)
+            }
+            (MapColour::Headroom, _) => {
+                paint(ColorRole::of_status(cell.status), if cell.status.is_bad() { 0.24 } else { 0.45 })
+            }
+        }
+    }
+
+    /// Returns the frontier.
+    fn draw_cells(&self, scene: &mut Scene) -> Vec<FrontierEdge> {
+        let map = self.map;
+        let plot = scene.plot;
+        let columns = map.widths.len();
+        let xs: Vec<f32> = cell_bounds(&map.widths).into_iter().map(|share| plot.x_at(share).round()).collect();
+        let ys: Vec<f32> = cell_bounds(&map.heights).into_iter().map(|share| plot.y_at(share).round()).collect();
+        let is_before_frontier = |index: usize| map.cells[index].is_some_and(|cell| !self.is_beyond(&cell));
+
+        let mut frontier = Vec::new();
+        for (index, cell) in map.cells.iter().enumerate() {
+            let Some(cell) = *cell else { continue };
+            let column = index % columns;
+            let row = index / columns;
+            let area = Area::new(xs[column], ys[row + 1], xs[column + 1] - xs[column], ys[row] - ys[row + 1]);
+            let Paint { role, opacity } = self.cell_paint(&cell);
+            scene.tint(area, role, opacity, 0.0);
+            scene.spot(area, Subject::Size(Size::new(map.widths[column], map.heights[row])));
+
+            let bottom_left = [area.x, area.bottom()];
+            if self.is_beyond(&cell) && column > 0 && is_before_frontier(index - 1) {
+                frontier.push(FrontierEdge { ends: [[area.x, area.y], bottom_left], cell });
+            }
+
+            if self.is_beyond(&cell) && row > 0 && is_before_frontier(index - columns) {
+                frontier.push(FrontierEdge { ends: [bottom_left, [area.right(), area.bottom()]], cell });
+            }
+        }
+
+        frontier
+    }
+
+    /// The size in view, the runs and the cameras, in the order in which they get room for a label.
+    fn pins(&self) -> Vec<Pin> {
+        let mut pins = Vec::new();
+        if let Some(size) = self.analysis.size
+            && !self.map.runs.iter().any(|run| run.size == size)
+        {
+            pins.push(Pin { size, text: size.to_string(), role: ColorRole::Accent });
+        }
+
+        for run in self.map.runs.iter().rev() {
+            pins.push(Pin {
+                size: run.size,
+                text: run_mark_label(*run),
+                role: ColorRole::of_status(Status::of(run.outcome)),
+            });
+        }
+
+        pins.extend(CAMERAS.map(|(name, size)| Pin { size, text: name.into(), role: ColorRole::Text }));
+        pins.retain(|pin| self.corner.covers(pin.size));
+        pins
+    }
+
+    fn draw_pins(&self, scene: &mut Scene) {
+        let plot = scene.plot;
+        let point = |size: Size| {
+            [
+                plot.x_at(f64::from(size.width) / f64::from(self.corner.width)),
+                plot.y_at(f64::from(size.height) / f64::from(self.corner.height)),
+            ]
+        };
+
+        let pins = self.pins();
+
+        for pin in pins.iter().rev() {
+            let [x, y] = point(pin.size);
+            let radius = if Some(pin.size) == self.analysis.size { 6.0 } else { 3.5 };
+            let handle = Area::new(x - 6.0, y - 6.0, 12.0, 12.0);
+            scene.dot([x, y], radius + 1.5, ColorRole::Card);
+            scene.dot([x, y], radius, pin.role);
+            scene.reserve(handle);
+            scene.spot(handle, Subject::Size(pin.size));
+        }
+
+        for pin in pins {
+            let [x, y] = point(pin.size);
+            let style = TextStyle::small(pin.role).bold();
+            let room = style.width(&pin.text) + 15.0;
+            scene.label(&[[x + 9.0, y], [x - room, y], [x + 4.0, y - 16.0], [x + 4.0, y + 16.0]], &pin.text, style);
+        }
+    }
+
+    fn cause(&self, cell: &Cell) -> String {
+        match (cell.limit, cell.layer.zip(self.analysis.network())) {
+            (Some(kind), Some((id, network))) if cell.is_limited => {
+                format!("{}: {}", kind.label, layer_label(network, id))
+            }
+            (Some(kind), None) if cell.is_limited => kind.label.into(),
+            _ if self.has_bad => "Beyond a run that failed".into(),
+            _ => "Near a run that failed".into(),
+        }
+    }
+
+    fn name_causes(&self, scene: &mut Scene, frontier: &[FrontierEdge]) {
+        let style = TextStyle::small(self.alarm()).bold();
+        let mut named = Vec::new();
+        for edge in frontier.iter().rev().skip(frontier.len() / 8).step_by(4) {
+            let [x, y] = edge.ends[0];
+            let text = self.cause(&edge.cell);
+            if named.len() < MOST_CAUSES_NAMED && !named.contains(&text) {
+                scene.label(&[-4.0, -22.0, 16.0].map(|shift| [x + 8.0, y + shift]), &style.fit(&text, 290.0), style);
+                named.push(text);
+            }
+        }
+
+        if self.map.cells.iter().flatten().all(|cell| cell.status.is_good()) {
+            let corner = [scene.plot.x + 8.0, scene.plot.y + 14.0];
+            scene.label(&[corner], "No known limit is reached on this map", TextStyle::small(ColorRole::Within).bold());
+        }
+    }
+
+    fn draw_key(&self, scene: &mut Scene) {
+        let speed = |fps: Fps, heat| (format!("≈{fps}"), paint(ColorRole::Heat(heat), 1.0));
+        let entries = match (self.colour, self.speeds) {
+            (MapColour::Fps, Some([slowest, fastest])) => {
+                vec![speed(slowest, 0.0), speed(Fps((slowest.0 * fastest.0).sqrt()), 0.5), speed(fastest, 1.0)]
+            }
+            (MapColour::Fps, None) => vec![("No speed is known".into(), paint(ColorRole::Control, 1.0))],
+            (MapColour::Headroom, _) => vec![
+                ("Much room".into(), paint(ColorRole::Within, 0.62)),
+                ("Little room".into(), paint(ColorRole::Within, 0.2)),
+                ("At risk".into(), paint(ColorRole::Near, 0.45)),
+                ("Over".into(), paint(ColorRole::Over, 0.24)),
+            ],
+        };
+
+        let style = TextStyle::small(ColorRole::Muted);
+        let mut x = scene.plot.x;
+        for (text, Paint { role, opacity }) in entries {
+            scene.tint(Area::new(x, 4.0, 10.0, 10.0), role, opacity, 0.0);
+            scene.text([x + 15.0, 9.0], &text, style);
+            x += style.width(&text) + 28.0;
+        }
+    }
+}

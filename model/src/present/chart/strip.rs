@@ -1,0 +1,229 @@
+//! Percent of each limit against the input size.
+
+use super::palette::ColorRole;
+use super::scene::{Area, Pen, Point, Scene, Tick, axis_ticks};
+use super::text_style::TextStyle;
+use super::{NEEDS_DEVICE, NEEDS_MODEL};
+use crate::analysis::Analysis;
+use crate::analysis::status::Status;
+use crate::analysis::sweep::{Crossing, Curve, Strip};
+use crate::base::size::Size;
+use crate::base::units::Percent;
+use crate::npu::resource::{Resource, ResourceKind};
+use crate::present::wording::labels::run_mark_label;
+
+const TOP: Percent = Percent(160.0);
+const LIMIT: Percent = Percent(100.0);
+/// A need that no size changes is drawn only from this share of its limit.
+const WORTH_DRAWING: Percent = Percent(25.0);
+
+fn widest(strip: &Strip) -> f64 {
+    strip.sizes.last().map_or(1.0, |size| size.width.into())
+}
+
+/// The legal size nearest to an x in the chart.
+pub fn strip_size_at(strip: &Strip, plot: Area, x: f32) -> Option<Size> {
+    strip.size_nearest(f64::from((x - plot.x) / plot.width) * widest(strip))
+}
+
+fn why_empty(strip: &Strip, analysis: &Analysis) -> &'static str {
+    match &analysis.sized {
+        None => NEEDS_MODEL,
+        Some(sized) if sized.size.is_none() => {
+            "This model has no image input that can be resized, so it is analysed at its own shape."
+        }
+        Some(_) if analysis.device.is_none() => NEEDS_DEVICE,
+        Some(_) if strip.sizes.is_empty() => "Working it out…",
+        Some(_) => "The graph takes no other size of this shape.",
+    }
+}
+
+/// Where a curve ends, for its name.
+struct CurveEnd {
+    at: Point,
+    kind: &'static ResourceKind,
+    role: ColorRole,
+    /// It leaves through the top, and not the right edge.
+    runs_off: bool,
+}
+
+struct StripChart<'a> {
+    strip: &'a Strip,
+    analysis: &'a Analysis,
+    plot: Area,
+    scene: Scene,
+}
+
+/// The chart, with the size in view as a cursor and the `baseline`'s as a dashed line.
+pub fn strip_chart(strip: &Strip, analysis: &Analysis, baseline: Option<Size>, width: f32, height: f32) -> Scene {
+    if strip.curves.is_empty() {
+        return Scene::empty(width, height, why_empty(strip, analysis));
+    }
+
+    let mut scene = Scene::new(width, height);
+    scene.plot = scene.area.inset(42.0, 20.0, 128.0, 24.0);
+    let mut chart = StripChart { strip, analysis, plot: scene.plot, scene };
+    chart.draw_axes();
+    let ends = chart.draw_curves();
+
+    // Labels get their room in this order.
+    chart.name_at_right(&ends);
+    chart.draw_cursor();
+    chart.draw_crossing();
+    chart.draw_runs();
+    chart.scene.label(
+        &[[0.0, 8.0], [width, 8.0]],
+        "Percent of each limit, by input width",
+        TextStyle::small(ColorRole::Text).bold(),
+    );
+    chart.name_at_top(&ends);
+    if let Some(size) = baseline
+        && baseline != analysis.size
+    {
+        let x = chart.x(size.width);
+        chart.scene.rule_down(x, Pen::dashed(ColorRole::Muted, 1.0));
+        chart.scene.label(&[[x, 8.0]], "baseline", TextStyle::small(ColorRole::Muted).centre());
+    }
+
+    chart.scene
+}
+
+impl StripChart<'_> {
+    fn x(&self, width: u32) -> f32 {
+        self.plot.x_at(f64::from(width) / widest(self.strip))
+    }
+
+    fn y(&self, percent: Percent) -> f32 {
+        self.plot.y_at(percent / TOP)
+    }
+
+    /// The grid, the limit, and each size's status as a band along the bottom.
+    fn draw_axes(&mut self) {
+        let plot = self.plot;
+        let percents: &[f64] = if plot.height > 70.0 { &[0.0, 50.0, 100.0, 150.0] } else { &[0.0, 100.0] };
+        self.scene
+            .y_axis(percents.iter().map(|&percent| Tick { share: percent / TOP.0, label: format!("{percent}%") }));
+
+        for pair in self.strip.rows.windows(2) {
+            let left = self.x(pair[0].size.width).round();
+            let column = Area::new(left, plot.y, self.x(pair[1].size.width).round() - left, plot.height);
+            let status = pair[1].status;
+            self.scene.tint(
+                Area { y: plot.bottom() + 1.0, height: 4.0, ..column },
+                ColorRole::of_status(status),
+                0.9,
+                0.0,
+            );
+            if status.is_bad() {
+                self.scene.tint(column, ColorRole::Over, 0.06, 0.0);
+            }
+        }
+
+        // The labels go under the band.
+        self.scene.plot.height += 4.0;
+        self.scene.x_axis(
+            axis_ticks(widest(self.strip), plot.width / 90.0, |width| format!("{width} px")).into_iter().skip(1),
+        );
+        self.scene.plot = plot;
+        self.scene.rule_across(self.y(LIMIT), Pen::solid(ColorRole::Over, 1.25));
+    }
+
+    fn draw_curves(&mut self) -> Vec<CurveEnd> {
+        let mut ends = Vec::new();
+        for (index, Curve { kind, points }) in self.strip.curves.iter().enumerate() {
+            if !kind.follows_size && points[0].percent <= WORTH_DRAWING {
+                continue;
+            }
+
+            let crosses_first = self.strip.crossing.is_some_and(|crossing| crossing.kind.id == kind.id);
+            let role = if crosses_first {
+                ColorRole::Text
+            } else if kind.overflow.is_some() {
+                ColorRole::Faint
+            } else {
+                ColorRole::Series(index)
+            };
+
+            let shown = points.iter().position(|point| point.percent > TOP).map_or(points.len(), |first| first + 1);
+            let line: Vec<Point> =
+                points[..shown].iter().map(|point| [self.x(point.width), self.y(point.percent)]).collect();
+            if let [_, .., at] = line[..] {
+                let role = if role == ColorRole::Faint { ColorRole::Muted } else { role };
+                ends.push(CurveEnd { at, kind, role, runs_off: shown < points.len() });
+            }
+
+            let is_logged = |resource: &Resource| resource.kind.id == kind.id && resource.is_logged();
+            let is_dashed = kind.follows_size || !self.analysis.resources.iter().any(is_logged);
+            self.scene.line(line, Pen { role, width: if crosses_first { 2.0 } else { 1.5 }, is_dashed });
+        }
+
+        ends
+    }
+
+    fn name_at_right(&mut self, ends: &[CurveEnd]) {
+        let mut lowest_first: Vec<&CurveEnd> = ends.iter().filter(|end| !end.runs_off).collect();
+        lowest_first.sort_by(|a, b| b.at[1].total_cmp(&a.at[1]));
+
+        let mut y = self.plot.bottom() + 12.0;
+        for end in lowest_first {
+            y = end.at[1].min(y - 12.0);
+            if y > 5.0 {
+                self.scene.text([self.plot.right() + 6.0, y], end.kind.label, TextStyle::small(end.role));
+            }
+        }
+    }
+
+    fn name_at_top(&mut self, ends: &[CurveEnd]) {
+        for &CurveEnd { at: [x, _], kind, role, .. } in ends.iter().filter(|end| end.runs_off) {
+            let text = match kind.overflow {
+                Some(instead) => format!("{}: {instead}", kind.label),
+                None => kind.label.into(),
+            };
+
+            let style = TextStyle::small(role);
+            let y = self.plot.y + 6.0;
+            self.scene.label(&[[x + 8.0, y], [x - style.width(&text) - 40.0, y], [x + 8.0, 8.0]], &text, style);
+        }
+    }
+
+    fn draw_cursor(&mut self) {
+        let Some(size) = self.analysis.size else { return };
+        let x = self.x(size.width);
+        self.scene.line([[x, self.plot.y - 4.0], [x, self.plot.bottom()]], Pen::solid(ColorRole::Accent, 2.0));
+        self.scene.label(&[[x, 8.0]], &size.to_string(), TextStyle::body(ColorRole::Accent).bold().centre());
+        self.scene.tint(Area::new(x - 4.0, self.plot.bottom() - 5.0, 8.0, 14.0), ColorRole::Accent, 1.0, 3.0);
+    }
+
+    fn draw_crossing(&mut self) {
+        let Some(Crossing { size, kind }) = self.strip.crossing else { return };
+        let style = TextStyle::small(ColorRole::Over).bold();
+        let x = self.x(size.width);
+        let y = self.y(LIMIT);
+        let to_the_right = [x + 6.0, y - 10.0];
+
+        if self.strip.rows.first().is_some_and(|row| row.size == size) {
+            return self.scene.label(
+                &[[x, y + 11.0], to_the_right],
+                &format!("{}: over at every size", kind.label),
+                style,
+            );
+        }
+
+        let is_sharp = self.strip.rows.iter().any(|row| row.size == size && row.status.is_bad());
+        let text = format!("{} crosses its limit at {}{size}", kind.label, if is_sharp { "" } else { "about " });
+        self.scene.dot([x, y], 4.0, ColorRole::Over);
+        self.scene.label(&[[x - style.width(&text) - 12.0, y - 10.0], to_the_right], &text, style);
+    }
+
+    fn draw_runs(&mut self) {
+        let y = self.plot.bottom() - 10.0;
+        for &run in self.strip.runs.iter().rev().filter(|run| f64::from(run.size.width) <= widest(self.strip)) {
+            let style = TextStyle::small(ColorRole::of_status(Status::of(run.outcome)));
+            let text = run_mark_label(run);
+            let x = self.x(run.size.width);
+            let left = x - style.width(&text) - 12.0;
+            self.scene.dot([x, y], 3.5, style.role);
+            self.scene.label(&[[x + 6.0, y], [left, y], [x + 6.0, y - 17.0], [left, y - 17.0]], &text, style);
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Tables for spreadsheets: bare numbers, and nothing where a figure is unknown.
+
+use super::Report;
+use crate::analysis::Analysis;
+use crate::analysis::metric::Metric;
+use crate::analysis::status::Status;
+use crate::analysis::sweep::SizeRow;
+use crate::base::error::{Result, bail};
+use crate::base::figure::Figure;
+use crate::base::ids::{LayerId, ResourceId};
+use crate::base::units::{Count, Quantity};
+use strum::IntoEnumIterator;
+
+const LAYER_COLUMNS: &str = "index,layer,compiler_name,operators,shape,stage,on_device_bytes,whole_map_bytes,\
+                             live_bytes,weight_bytes,macs,fps,on_device_origin,fps_origin,rows_buffered,growth,note";
+const DEVICE_COLUMNS: &str = "device,chips,size,status,resource,fps,fps_low,fps_high,fps_origin,largest_size";
+const SIZE_COLUMNS: &str = "width,height,status,fps,fps_origin";
+
+fn number(value: Option<impl Quantity>) -> String {
+    text(value.map(|value| (value.amount().number * 1000.0).round() / 1000.0))
+}
+
+fn text(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+fn status_id(status: Status) -> String {
+    <&str>::from(status).into()
+}
+
+/// A leading apostrophe keeps a spreadsheet from running a name as a formula.
+fn inert(cell: &str) -> String {
+    let cell = cell.replace(char::is_control, " ");
+    if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell }
+}
+
+fn write(columns: &str, rows: impl Iterator<Item = Vec<String>>) -> String {
+    let header = columns.split(',').map(str::to_owned).collect();
+    let mut writer = ::csv::Writer::from_writer(Vec::new());
+    for row in std::iter::once(header).chain(rows) {
+        let written = writer.write_record(row.iter().map(|cell| inert(cell)));
+        written.expect("rows are as long as the header, and memory takes any write");
+    }
+    String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
+}
+
+/// One question on several devices.
+pub fn devices(answers: &[Analysis]) -> String {
+    let row = |analysis: &Analysis| {
+        let fps = analysis.mapping.fps;
+        vec![
+            text(analysis.device_id()),
+            analysis.chips.to_string(),
+            text(analysis.size),
+            status_id(analysis.verdict.status),
+            text(analysis.verdict.blame.resource.as_ref()),
+            number(fps.map(|fps| fps.value)),
+            number(fps.map(|fps| fps.low)),
+            number(fps.map(|fps| fps.high)),
+            text(fps.map(|fps| fps.origin)),
+            text(analysis.largest_size),
+        ]
+    };
+
+    write(DEVICE_COLUMNS, answers.iter().map(row))
+}
+
+/// One question at several sizes, with three columns for each resource.
+pub fn sizes(rows: &[SizeRow]) -> String {
+    let ids: Vec<&ResourceId> =
+        rows.iter().take(1).flat_map(|row| &row.resources).map(|resource| &resource.kind.id).collect();
+    let mut columns = SIZE_COLUMNS.to_owned();
+    columns.extend(ids.iter().map(|id| format!(",{id}_needed,{id}_available,{id}_origin")));
+
+    let cells = |row: &SizeRow| {
+        let mut cells = vec![
+            row.size.width.to_string(),
+            row.size.height.to_string(),
+            status_id(row.status),
+            number(row.fps.map(|fps| fps.value)),
+            text(row.fps.map(|fps| fps.origin)),
+        ];
+        for &id in &ids {
+            let resource = row.resources.iter().find(|resource| resource.kind.id == *id);
+            let needed = resource.and_then(|resource| resource.needed);
+            cells.push(text(needed.map(|needed| needed.value.number.round())));
+            cells.push(number(resource.map(|resource| resource.available)));
+            cells.push(text(needed.map(|needed| needed.origin)));
+        }
+
+        cells
+    };
+
+    write(&columns, rows.iter().map(cells))
+}
+
+/// Every layer with all its figures.
+pub(super) fn layers(report: &Report) -> Result<String> {
+    let analysis = &report.analysis;
+    let Some(sized) = &analysis.sized else { bail!(Request, "the layer table needs a model. Add the ONNX file.") };
+    let value = |figure: Option<Figure>| number(figure.map(|figure| figure.value));
+
+    let cells = |id: LayerId| {
+        let name = &sized.network.layer(id).name;
+        let mut cells = vec![
+            id.0.to_string(),
+            name.clone(),
+            analysis.compiler_name(id).into(),
+            sized.network.operators_text(id),
+            sized.shape_text(id),
+            text(analysis.mapping.stage_of(id).map(|stage| &stage.name)),
+        ];
+        cells.extend(Metric::iter().map(|metric| value(analysis.metric(id, metric))));
+        cells.extend(
+            [Metric::Held, Metric::Fps].map(|metric| text(analysis.metric(id, metric).map(|figure| figure.origin))),
+        );
+        cells.push(number(sized.inputs(id).map(|edge| Count(edge.rows)).reduce(Quantity::max)));
+        cells.push(text(sized.growth(id)));
+        cells.push(text(report.workspace.project.settings.layer_notes.get(name)));
+        if let Some(baseline) = &report.baseline {
+            cells.push(value(baseline.metric(id, Metric::Held)));
+        }
+        cells
+    };
+
+    let compared = if report.baseline.is_some() { ",baseline_on_device_bytes" } else { "" };
+    Ok(write(&format!("{LAYER_COLUMNS}{compared}"), sized.network.ids().map(cells)))
+}

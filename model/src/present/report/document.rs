@@ -1,0 +1,286 @@
+//! Fills the HTML and Markdown templates in assets/templates.
+
+use super::command::command_for;
+use super::pictures::Pictures;
+use super::svg::css_colour;
+use super::table::Table;
+use super::text::printable;
+use super::{Report, ReportFormat, svg};
+use crate::analysis::advice::Advice;
+use crate::analysis::status::Status;
+use crate::log::run::{Finding, Run};
+use crate::npu::resource::Resource;
+use crate::present::chart::Chart;
+use crate::present::chart::palette::ColorRole;
+use crate::present::wording::advice::{AdviceText, advice_text, trial_text};
+use crate::present::wording::labels::{
+    finding_title, message_explanation, options_text, point_label, status_symbol, status_words, totals_text,
+};
+use crate::present::wording::notices::notice_text;
+use crate::present::wording::verdict::verdict_text;
+use crate::project::files::FileInfo;
+use minijinja::value::Serde;
+use minijinja::{Environment, Value};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+const HTML: &str = include_str!("../../../../assets/templates/report.html");
+const MARKDOWN: &str = include_str!("../../../../assets/templates/report.md");
+const STYLE: &str = include_str!("../../../../assets/templates/report.css");
+const LISTED_LAYERS: usize = 15;
+
+#[derive(Serialize)]
+struct StatusEntry {
+    words: &'static str,
+    symbol: &'static str,
+    colour: String,
+}
+
+impl StatusEntry {
+    fn of(status: Status) -> Self {
+        Self {
+            words: status_words(status),
+            symbol: status_symbol(status),
+            colour: css_colour(ColorRole::of_status(status)),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct AdviceEntry {
+    title: String,
+    detail: String,
+    paste: Option<String>,
+    status: Option<StatusEntry>,
+    result: Option<String>,
+}
+
+#[derive(Serialize)]
+struct FindingEntry {
+    is_fatal: bool,
+    title: String,
+    meaning: String,
+    text: String,
+    whereabouts: String,
+}
+
+#[derive(Serialize)]
+struct NoteEntry {
+    layer: String,
+    text: String,
+}
+
+#[derive(Serialize)]
+struct FileEntry {
+    name: String,
+    sha256: String,
+}
+
+#[derive(Serialize)]
+struct CompilerEntry {
+    version: Option<String>,
+    options: String,
+    error: Option<String>,
+}
+
+#[derive(Serialize)]
+struct ChartEntry {
+    title: &'static str,
+    svg: String,
+}
+
+/// What both templates show, with private parts taken out. The templates escape every text.
+#[derive(Serialize)]
+struct Content {
+    title: String,
+    subject: String,
+    status: StatusEntry,
+    headline: String,
+    detail: String,
+    compiler: Option<CompilerEntry>,
+    totals: Option<String>,
+    opset: Option<i64>,
+    speed: Option<String>,
+    advice: Vec<AdviceEntry>,
+    findings: Vec<FindingEntry>,
+    notes: Vec<NoteEntry>,
+    notices: Vec<String>,
+    suspects: Table,
+    limits: Table,
+    runs: Table,
+    command: String,
+    version: &'static str,
+}
+
+/// What only the page shows.
+#[derive(Serialize)]
+struct Page {
+    #[serde(flatten)]
+    content: Content,
+    charts: BTreeMap<&'static str, ChartEntry>,
+    schedule_note: String,
+    occupancy_note: String,
+    largest_layers: Table,
+    devices: Table,
+    baseline: Option<String>,
+    methods: Vec<String>,
+    files: Vec<FileEntry>,
+    style: String,
+    hatch: &'static str,
+}
+
+fn shared_table(report: &Report, mut table: Table) -> Table {
+    for cell in table.rows.iter_mut().flatten() {
+        *cell = report.shared(cell);
+    }
+    table
+}
+
+fn advice_entry(report: &Report, advice: &Advice) -> AdviceEntry {
+    let AdviceText { title, detail } = advice_text(&advice.action);
+    AdviceEntry {
+        title: report.shared(&title),
+        detail: report.shared(&detail),
+        paste: advice.paste.as_ref().map(|line| report.shared(line)),
+        status: advice.trial.as_ref().map(|trial| StatusEntry::of(trial.status)),
+        result: advice.trial.as_ref().map(trial_text),
+    }
+}
+
+fn finding_entry(report: &Report, finding: &Finding) -> FindingEntry {
+    let meaning =
+        finding.message.map(|message| format!("{} Source: {}.", message_explanation(message), message.source));
+    FindingEntry {
+        is_fatal: finding.is_fatal,
+        title: finding_title(finding).into(),
+        meaning: meaning.unwrap_or_default(),
+        text: report.shared(&finding.text),
+        whereabouts: report.whereabouts(finding),
+    }
+}
+
+fn content(report: &Report, format: ReportFormat) -> Content {
+    let analysis = &report.analysis;
+    let project = &report.workspace.project;
+    let verdict = verdict_text(analysis);
+    let compiler = |run: &Run| CompilerEntry {
+        version: run.version.as_ref().map(|version| report.shared(version)),
+        options: report.shared(&options_text(&run.options)),
+        error: run.error.as_ref().map(|error| report.shared(&error.text)),
+    };
+
+    let note = |(layer, text): (&String, &String)| NoteEntry { layer: layer.clone(), text: report.shared(text) };
+
+    Content {
+        title: project.title().into(),
+        subject: report.subject(),
+        status: StatusEntry::of(analysis.verdict.status),
+        headline: report.shared(&verdict.headline),
+        detail: report.shared(&verdict.detail),
+        compiler: report.run().map(compiler),
+        totals: analysis.sized.as_ref().map(totals_text),
+        opset: project.model_file.as_ref().map(|file| file.model.graph.opset),
+        speed: analysis.mapping.fps.map(|fps| fps.explain()),
+        advice: report.advice.iter().map(|advice| advice_entry(report, advice)).collect(),
+        findings: report.findings().iter().map(|finding| finding_entry(report, finding)).collect(),
+        notes: project.settings.layer_notes.iter().map(note).collect(),
+        notices: analysis.notices.iter().map(|notice| report.shared(&notice_text(analysis, notice))).collect(),
+        suspects: shared_table(report, Table::suspects(analysis)),
+        limits: shared_table(report, Table::resources(analysis)),
+        runs: shared_table(report, Table::runs(report.workspace)),
+        command: command_for(report, format),
+        version: env!("CARGO_PKG_VERSION"),
+    }
+}
+
+fn charts(report: &Report) -> BTreeMap<&'static str, ChartEntry> {
+    let pictures = Pictures::new(report);
+    let mut charts = vec![Chart::Stages, Chart::Chips];
+    charts.push(if pictures.strip.curves.is_empty() { Chart::Limits } else { Chart::Strip });
+    if report.analysis.sized.is_some() {
+        charts.extend([Chart::Layers, Chart::Lifetimes, Chart::Map]);
+    }
+
+    if report.run().is_some_and(|run| !run.search().is_empty()) {
+        charts.push(Chart::Search);
+    }
+
+    let entry =
+        |chart: Chart| ChartEntry { title: chart.title(), svg: svg::inline(&pictures.scene(chart), chart.title()) };
+    charts.into_iter().map(|chart| (chart.id(), entry(chart))).collect()
+}
+
+/// One offline page. Its first screen stands alone: the verdict, where the limit is crossed, and the options.
+pub fn html(report: &Report) -> String {
+    let analysis = &report.analysis;
+    let project = &report.workspace.project;
+    let method = |resource: &Resource| {
+        Some(format!("{}: {} as {}.", resource.kind.label, resource.needed?.origin, resource.kind.method))
+    };
+
+    let file = |file: &FileInfo| FileEntry {
+        name: if file.within.is_some() { file.name.clone() } else { report.file_name(file) },
+        sha256: file.sha256.clone(),
+    };
+
+    let roles =
+        [("text", ColorRole::Text), ("muted", ColorRole::Muted), ("grid", ColorRole::Grid), ("page", ColorRole::Page)];
+    let roles = roles.map(|(name, role)| format!("--{name}:{};", css_colour(role))).concat();
+
+    let page = Page {
+        content: content(report, ReportFormat::Html),
+        charts: charts(report),
+        schedule_note: analysis.mapping.schedule.note.clone(),
+        occupancy_note: analysis.mapping.occupancy.note.clone(),
+        largest_layers: shared_table(report, Table::largest_layers(analysis, LISTED_LAYERS)),
+        devices: shared_table(report, Table::devices(&report.devices)),
+        baseline: report.baseline.as_ref().map(|baseline| point_label(&baseline.analysis)),
+        methods: analysis.resources.iter().filter(|resource| !resource.is_logged()).filter_map(method).collect(),
+        files: project.files().chain(project.baseline_file.iter().map(|model| &model.file)).map(file).collect(),
+        style: format!("{}:root{{{roles}}}\n{STYLE}", svg::font_faces()),
+        hatch: svg::HATCH,
+    };
+
+    render(HTML, &page, svg::escape)
+}
+
+/// Markdown for a vendor's forum or a pull request.
+pub fn markdown(report: &Report) -> String {
+    render(MARKDOWN, &content(report, ReportFormat::Markdown), inert_markdown)
+}
+
+/// Every value goes through `escape`, unless the template marks it as safe.
+fn render(template: &str, values: &impl Serialize, escape: fn(&str) -> String) -> String {
+    let syntax = minijinja::syntax::SyntaxConfig::builder()
+        .trim_blocks(true)
+        .lstrip_blocks(true)
+        .keep_trailing_newline(true)
+        .build();
+    let mut environment = Environment::new();
+    environment.set_syntax(syntax.expect("the default delimiters are valid"));
+    environment.add_filter("fenced", fenced);
+    environment.set_formatter(move |output, _, value| {
+        let text = value.to_string();
+        Ok(output.write_str(&if value.is_safe() { text } else { escape(&text) })?)
+    });
+    environment.render_str(template, Serde(values)).expect("the embedded templates are valid")
+}
+
+/// One line of text that no renderer takes for markup, a link or a mention.
+fn inert_markdown(text: &str) -> String {
+    let mut safe = String::new();
+    for character in html_escape::encode_text(text).chars() {
+        if "\\`*_[]|#~!$@".contains(character) {
+            safe.push('\\');
+        }
+        safe.push(if character.is_control() { ' ' } else { character });
+    }
+    safe
+}
+
+/// A code block whose fence is longer than any inside it.
+fn fenced(text: &str) -> Value {
+    let longest_ticks = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_ticks.max(2) + 1);
+    Value::from_safe_string(format!("{fence}text\n{}\n{fence}", printable(text)))
+}

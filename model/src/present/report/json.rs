@@ -1,0 +1,287 @@
+//! The JSON that scripts rely on. Keys may be added, never renamed or removed; docs/command-line.md lists them.
+
+use super::Report;
+use crate::analysis::Analysis;
+use crate::analysis::advice::Advice;
+use crate::analysis::notice::Notice;
+use crate::analysis::status::Status;
+use crate::analysis::sweep::SizeRow;
+use crate::analysis::verdict::Verdict;
+use crate::base::figure::{Figure, Origin};
+use crate::base::ids::{DeviceId, ResourceId, VendorId};
+use crate::base::known::Known;
+use crate::base::size::Size;
+use crate::base::units::{Amount, Fps};
+use crate::log::links::{Link, LinkBasis};
+use crate::log::run::{Finding, LoggedResource, Options, Outcome};
+use crate::npu::mapping::Stage;
+use crate::npu::resource::Resource;
+use crate::present::wording::advice::{AdviceText, advice_text};
+use crate::present::wording::labels::finding_title;
+use crate::present::wording::notices::notice_text;
+use crate::present::wording::verdict::verdict_text;
+use crate::project::link::LinkedRun;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+const SCHEMA: u32 = 1;
+
+/// A need or a limit, which is written as a whole number.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Whole {
+    Exact(i64),
+    Huge(f64),
+}
+
+impl Whole {
+    fn of(amount: Amount) -> Whole {
+        if amount.number.abs() < 9e15 { Whole::Exact(amount.number.round() as i64) } else { Whole::Huge(amount.number) }
+    }
+}
+
+#[derive(Serialize)]
+struct ResourceJson<'a> {
+    id: &'a ResourceId,
+    needed: Option<Whole>,
+    available: Whole,
+    origin: Option<Origin>,
+    low: Option<Whole>,
+    high: Option<Whole>,
+    fatal: bool,
+}
+
+impl<'a> ResourceJson<'a> {
+    fn of(resource: &'a Resource) -> Self {
+        let needed = resource.needed;
+        Self {
+            id: &resource.kind.id,
+            needed: needed.map(|needed| Whole::of(needed.value)),
+            available: Whole::of(resource.available),
+            origin: needed.map(|needed| needed.origin),
+            low: needed.map(|needed| Whole::of(needed.low)),
+            high: needed.map(|needed| Whole::of(needed.high)),
+            fatal: resource.is_hard(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct LoggedResourceJson<'a> {
+    id: &'a ResourceId,
+    needed: Option<Whole>,
+    available: Option<Whole>,
+    survived: bool,
+}
+
+#[derive(Serialize)]
+struct FindingJson<'a> {
+    title: &'a str,
+    fatal: bool,
+    count: usize,
+}
+
+#[derive(Serialize)]
+struct RunJson<'a> {
+    vendor: &'a VendorId,
+    device: Option<&'a DeviceId>,
+    chips: Option<&'a u32>,
+    size: Option<&'a Size>,
+    options: &'a Options,
+    version: &'a Option<String>,
+    outcome: Outcome,
+    error: Option<&'a str>,
+    fps: Option<Fps>,
+    measured_fps: serde_json::Map<String, serde_json::Value>,
+    resources: Vec<LoggedResourceJson<'a>>,
+    contexts: Vec<serde_json::Value>,
+    findings: Vec<FindingJson<'a>>,
+    links: BTreeMap<&'a str, &'a [String]>,
+    link_origins: BTreeMap<&'a str, &'static str>,
+}
+
+impl<'a> RunJson<'a> {
+    fn of(LinkedRun { run, links, .. }: &'a LinkedRun) -> Self {
+        let links = || links.by_name.iter().filter(|(_, link)| !link.nodes.is_empty());
+        let origin = |link: &Link| if link.basis == LinkBasis::Stated { "stated" } else { "inferred" };
+        let resource = |logged: &'a LoggedResource| LoggedResourceJson {
+            id: &logged.id,
+            needed: logged.needed.map(Whole::of),
+            available: logged.available.map(Whole::of),
+            survived: logged.survived,
+        };
+
+        let finding = |finding: &'a Finding| FindingJson {
+            title: finding_title(finding),
+            fatal: finding.is_fatal,
+            count: finding.places.len(),
+        };
+
+        Self {
+            vendor: &run.vendor,
+            device: run.device(),
+            chips: run.chips.as_ref().and_then(Known::firm),
+            size: run.size.as_ref().and_then(Known::firm),
+            options: &run.options,
+            version: &run.version,
+            outcome: run.outcome,
+            error: run.error.as_ref().map(|error| error.text.as_str()),
+            fps: run.fps,
+            measured_fps: run.measurements.iter().map(|timed| (timed.label.clone(), timed.fps.0.into())).collect(),
+            resources: run.resources.iter().map(resource).collect(),
+            contexts: run.detail.as_ref().map(|detail| detail.stages_json()).unwrap_or_default(),
+            findings: run.findings.iter().map(finding).collect(),
+            links: links().map(|(name, link)| (name.as_str(), &link.nodes[..])).collect(),
+            link_origins: links().map(|(name, link)| (name.as_str(), origin(link))).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct VerdictJson<'a> {
+    status: Status,
+    summary: String,
+    resource: &'a Option<ResourceId>,
+    origin: Option<Origin>,
+    nodes: &'a [String],
+}
+
+/// The answer at one size on one device.
+#[derive(Serialize)]
+struct PointJson<'a> {
+    size: Option<Size>,
+    device: Option<&'a DeviceId>,
+    chips: Option<u32>,
+    verdict: VerdictJson<'a>,
+    resources: Vec<ResourceJson<'a>>,
+    fps: Option<Figure<Fps>>,
+    largest_size: Option<Size>,
+    min_chips: Option<u32>,
+}
+
+impl<'a> PointJson<'a> {
+    fn of(analysis: &'a Analysis) -> Self {
+        let Verdict { status, blame, .. } = &analysis.verdict;
+        let verdict = VerdictJson {
+            status: *status,
+            summary: verdict_text(analysis).summary(),
+            resource: &blame.resource,
+            origin: blame.origin,
+            nodes: &blame.nodes,
+        };
+
+        Self {
+            size: analysis.size,
+            device: analysis.device_id(),
+            chips: analysis.device.is_some().then_some(analysis.chips),
+            verdict,
+            resources: analysis.resources.iter().map(ResourceJson::of).collect(),
+            fps: analysis.mapping.fps,
+            largest_size: analysis.largest_size,
+            min_chips: analysis.min_chips,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct StageJson<'a> {
+    name: &'a str,
+    fps: Option<Figure<Fps>>,
+    bottleneck: &'a Option<String>,
+}
+
+#[derive(Serialize)]
+struct NoticeJson {
+    id: &'static str,
+    text: String,
+}
+
+#[derive(Serialize)]
+struct AdviceJson<'a> {
+    title: String,
+    detail: String,
+    paste: &'a Option<String>,
+    status: Option<Status>,
+    fps: Option<Figure<Fps>>,
+}
+
+impl<'a> AdviceJson<'a> {
+    fn of(advice: &'a Advice) -> Self {
+        let AdviceText { title, detail } = advice_text(&advice.action);
+        let trial = advice.trial.as_ref();
+        Self {
+            title,
+            detail,
+            paste: &advice.paste,
+            status: trial.map(|trial| trial.status),
+            fps: trial.and_then(|trial| trial.fps),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct CheckJson<'a> {
+    schema: u32,
+    #[serde(flatten)]
+    point: PointJson<'a>,
+    stages: Vec<StageJson<'a>>,
+    notices: Vec<NoticeJson>,
+    advice: Vec<AdviceJson<'a>>,
+    runs: Vec<RunJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct SizeJson<'a> {
+    size: Size,
+    status: Status,
+    fps: Option<Figure<Fps>>,
+    resources: Vec<ResourceJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct SizesJson<'a> {
+    schema: u32,
+    sizes: Vec<SizeJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct DevicesJson<'a> {
+    schema: u32,
+    devices: Vec<PointJson<'a>>,
+}
+
+fn pretty(document: &impl Serialize) -> String {
+    serde_json::to_string_pretty(document).expect("every key is a string") + "\n"
+}
+
+/// What `chipfit check --json` prints.
+pub fn check<'a>(report: &'a Report) -> String {
+    let analysis = &report.analysis;
+    let stage = |stage: &'a Stage| StageJson { name: &stage.name, fps: stage.fps, bottleneck: &stage.bottleneck };
+    let notice = |notice: &Notice| NoticeJson { id: notice.id(), text: notice_text(analysis, notice) };
+
+    pretty(&CheckJson {
+        schema: SCHEMA,
+        point: PointJson::of(analysis),
+        stages: analysis.mapping.schedule.stages.iter().map(stage).collect(),
+        notices: analysis.notices.iter().map(notice).collect(),
+        advice: report.advice.iter().map(AdviceJson::of).collect(),
+        runs: report.workspace.listed_runs().map(RunJson::of).collect(),
+    })
+}
+
+/// What `chipfit sweep --json` prints.
+pub fn sizes<'a>(rows: &'a [SizeRow]) -> String {
+    let size = |row: &'a SizeRow| SizeJson {
+        size: row.size,
+        status: row.status,
+        fps: row.fps,
+        resources: row.resources.iter().map(ResourceJson::of).collect(),
+    };
+    pretty(&SizesJson { schema: SCHEMA, sizes: rows.iter().map(size).collect() })
+}
+
+/// What `chipfit sweep --devices --json` prints.
+pub fn devices(answers: &[Analysis]) -> String {
+    pretty(&DevicesJson { schema: SCHEMA, devices: answers.iter().map(PointJson::of).collect() })
+}

@@ -1,0 +1,151 @@
+//! One analysis, written for others: text, JSON, HTML, Markdown, pictures and CSV. No display is needed.
+
+mod command;
+pub mod csv;
+mod document;
+pub mod json;
+mod pictures;
+mod scrub;
+pub mod svg;
+pub mod table;
+pub mod text;
+
+use super::chart::Chart;
+use super::wording::labels::{finding_whereabouts, point_label};
+use crate::analysis::advice::{Advice, advise};
+use crate::analysis::compare::{Baseline, analyse_pinned, on_every_device};
+use crate::analysis::{Analysis, analyse};
+use crate::base::error::{Result, bail};
+use crate::log::run::{Finding, Run};
+use crate::project::files::FileInfo;
+use crate::project::settings::Question;
+use crate::project::workspace::Workspace;
+use std::path::Path;
+use std::sync::Arc;
+use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
+use svg::{PNG_SCALE, Raster};
+
+/// What a report is written as, by the ending of its file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum ReportFormat {
+    /// One offline page.
+    Html,
+    /// For a forum or a pull request.
+    #[strum(serialize = "md")]
+    Markdown,
+    /// One chart.
+    Svg,
+    /// One chart.
+    Png,
+    /// The layer table.
+    Csv,
+    /// The whole project.
+    #[strum(serialize = "chipfit")]
+    Project,
+}
+
+impl ReportFormat {
+    /// The ending of its files, without the dot.
+    pub fn ending(self) -> &'static str {
+        self.into()
+    }
+
+    /// The format that a path's ending asks for.
+    pub fn of(path: &Path) -> Result<ReportFormat> {
+        let ending = path.extension().unwrap_or_default();
+        if let Some(format) = ReportFormat::iter().find(|format| ending.eq_ignore_ascii_case(format.ending())) {
+            return Ok(format);
+        }
+
+        let endings = ReportFormat::iter().map(ReportFormat::ending).collect::<Vec<_>>().join(", .");
+        bail!(Request, "cannot tell what to write to '{}'. End its name in .{endings}.", path.display())
+    }
+}
+
+/// An analysis with all that goes around it.
+pub struct Report<'a> {
+    /// The files and runs.
+    pub workspace: &'a Workspace,
+    /// The answer.
+    pub analysis: Analysis,
+    /// What to try.
+    pub advice: Vec<Advice>,
+    /// The same question on every device.
+    pub devices: Vec<Analysis>,
+    /// What the user pinned.
+    pub baseline: Option<Baseline>,
+    /// Leave folders, user and host names in quoted lines.
+    pub keeps_paths: bool,
+}
+
+impl<'a> Report<'a> {
+    /// Answers the question, on its own device and on all others.
+    pub fn new(workspace: &'a Workspace, question: &Question) -> Result<Report<'a>> {
+        let analysis = analyse(workspace, question)?;
+        let devices = on_every_device(workspace, &analysis);
+        let advice = advise(workspace, &analysis, &devices);
+
+        let pinned = workspace.project.settings.baseline.as_ref();
+        let pinned = pinned.map(|question| analyse_pinned(workspace, question)).transpose()?;
+        let baseline = pinned.map(|pinned| Baseline::new(Arc::new(pinned), &analysis));
+        Ok(Report { workspace, analysis, advice, devices, baseline, keeps_paths: false })
+    }
+
+    fn run(&self) -> Option<&Run> {
+        self.analysis.anchor.map(|id| self.workspace.run(id))
+    }
+
+    fn findings(&self) -> &[Finding] {
+        self.run().map_or(&[], |run| &run.findings)
+    }
+
+    /// "build.log, line 8, 3 times".
+    fn whereabouts(&self, finding: &Finding) -> String {
+        let file = &self.workspace.project.source(finding.places[0].source).file;
+        format!("{}, {}", file.name, finding_whereabouts(finding))
+    }
+
+    fn subject(&self) -> String {
+        let project = &self.workspace.project;
+        let sample = if project.is_sample() { " (a sample, written by the chipfit authors)" } else { "" };
+        format!("{}: {}{sample}", project.title(), point_label(&self.analysis))
+    }
+
+    /// Text from a log, fit to share.
+    fn shared(&self, text: &str) -> String {
+        if self.keeps_paths {
+            return text.into();
+        }
+        scrub::scrub(text, self.workspace.project.model().map(|model| &model.graph))
+    }
+
+    fn file_name(&self, file: &FileInfo) -> String {
+        match &file.path {
+            Some(path) if self.keeps_paths => path.display().to_string(),
+            _ => file.opened_name().to_owned(),
+        }
+    }
+
+    /// One chart as pixels.
+    pub fn raster(&self, chart: Chart) -> Result<Raster> {
+        Raster::of(&pictures::svg_file(self, chart), PNG_SCALE)
+    }
+
+    /// The report as Markdown.
+    pub fn markdown(&self) -> String {
+        document::markdown(self)
+    }
+
+    /// The same input gives the same bytes. `chart` is for the formats that are pictures.
+    pub fn bytes(&self, format: ReportFormat, chart: Chart) -> Result<Vec<u8>> {
+        Ok(match format {
+            ReportFormat::Html => document::html(self).into_bytes(),
+            ReportFormat::Markdown => self.markdown().into_bytes(),
+            ReportFormat::Svg => pictures::svg_file(self, chart).into_bytes(),
+            ReportFormat::Png => self.raster(chart)?.png()?,
+            ReportFormat::Csv => csv::layers(self)?.into_bytes(),
+            ReportFormat::Project => self.workspace.project.to_bytes()?,
+        })
+    }
+}

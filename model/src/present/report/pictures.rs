@@ -1,0 +1,104 @@
+//! A report's charts, at the sizes that they have on a page.
+
+use super::{Report, svg};
+use crate::analysis::progress::Progress;
+use crate::analysis::sweep::{Strip, sweep_map, sweep_strip};
+use crate::npu::mapping::{Mapping, OccupancyRow};
+use crate::present::chart::Chart;
+use crate::present::chart::layers::LayerChart;
+use crate::present::chart::limits::limits_chart;
+use crate::present::chart::occupancy::occupancy_chart;
+use crate::present::chart::palette::ColorRole;
+use crate::present::chart::plot::Plot;
+use crate::present::chart::scene::Scene;
+use crate::present::chart::size_map::{MapColour, map_chart, map_extent, map_grid};
+use crate::present::chart::stages::Timeline;
+use crate::present::chart::strip::strip_chart;
+use crate::present::chart::text_style::TextStyle;
+use crate::present::wording::labels::status_label;
+use crate::present::wording::verdict::verdict_text;
+
+const WIDTH: f32 = 960.0;
+const OVERVIEW: [Chart; 5] = [Chart::Layers, Chart::Limits, Chart::Stages, Chart::Chips, Chart::Strip];
+
+/// Draws the charts of one report.
+pub struct Pictures<'a> {
+    report: &'a Report<'a>,
+    pub strip: Strip,
+}
+
+fn height_of_rows(count: usize, each: f32) -> f32 {
+    (count as f32 * each + 34.0).min(900.0)
+}
+
+impl<'a> Pictures<'a> {
+    pub fn new(report: &'a Report) -> Self {
+        let sweep = |size| sweep_strip(report.workspace, &report.analysis.question, size, &Progress::default()).ok();
+        Pictures { report, strip: report.analysis.size.and_then(sweep).unwrap_or_default() }
+    }
+
+    pub fn scene(&self, chart: Chart) -> Scene {
+        let Report { workspace, analysis, .. } = self.report;
+        let Mapping { schedule, occupancy, .. } = &analysis.mapping;
+        let baseline = self.report.baseline.as_ref().map(|baseline| &*baseline.analysis);
+        let layers = LayerChart { baseline: self.report.baseline.as_ref(), ..LayerChart::of(analysis) };
+
+        match chart {
+            Chart::Overview | Chart::Layers => layers.bars(WIDTH, 250.0),
+            Chart::Lifetimes => layers.lifetimes(WIDTH, 110.0),
+            Chart::Limits => {
+                limits_chart(analysis, baseline, WIDTH, height_of_rows(analysis.resources.len(), 36.0) - 30.0)
+            }
+            Chart::Stages => {
+                let baseline = baseline.map(|baseline| &baseline.mapping.schedule);
+                Timeline { schedule, baseline, selected: None, span: None }
+                    .scene(WIDTH, height_of_rows(schedule.stages.len() + 1, 22.0))
+            }
+            Chart::Chips => {
+                let height = match &occupancy.rows[..] {
+                    [OccupancyRow { stage: None, units, .. }] => height_of_rows(units.len().div_ceil(6), 124.0),
+                    rows => height_of_rows(rows.len(), 54.0),
+                };
+                occupancy_chart(occupancy, None, None, WIDTH, height)
+            }
+            Chart::Strip => {
+                strip_chart(&self.strip, analysis, baseline.and_then(|baseline| baseline.size), WIDTH, 190.0)
+            }
+            Chart::Map => {
+                let grid = map_grid(map_extent(&self.strip), false);
+                let map = sweep_map(workspace, &analysis.question, grid, &Progress::default()).unwrap_or_default();
+                map_chart(&map, analysis, MapColour::Headroom, WIDTH, 420.0)
+            }
+            Chart::Speed => Plot::speed(&self.strip).scene(WIDTH, 260.0),
+            Chart::Resources => Plot::resources(&self.strip).scene(WIDTH, 260.0),
+            Chart::Search => match self.report.run().and_then(Plot::search) {
+                Some(plot) => plot.scene(WIDTH, 260.0),
+                None => Scene::empty(WIDTH, 60.0, "The log shows no search for a partition."),
+            },
+        }
+    }
+}
+
+/// A chart under the verdict, as a file that stands alone.
+pub fn svg_file(report: &Report, chart: Chart) -> String {
+    let line = |text: &str, style: TextStyle| {
+        let mut scene = Scene::new(WIDTH, style.size + 4.0);
+        scene.text([0.0, style.size / 2.0 + 2.0], style.fit(&report.shared(text), WIDTH), style);
+        scene
+    };
+
+    let status = report.analysis.verdict.status;
+    let headline = format!("{}: {}", status_label(status).to_uppercase(), verdict_text(&report.analysis).headline);
+    let mut scenes = vec![
+        line(&headline, TextStyle { size: 15.0, ..TextStyle::body(ColorRole::of_status(status)).bold() }),
+        line(&report.subject(), TextStyle::body(ColorRole::Muted)),
+    ];
+
+    let pictures = Pictures::new(report);
+    let charts = if chart == Chart::Overview { &OVERVIEW[..] } else { &[chart] };
+    for &chart in charts {
+        let gap = Scene::new(0.0, 0.0);
+        scenes.extend([gap, line(chart.title(), TextStyle::body(ColorRole::Text).bold()), pictures.scene(chart)]);
+    }
+    svg::document(&scenes)
+}

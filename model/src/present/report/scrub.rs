@@ -1,0 +1,101 @@
+//! Takes folders, user names and host names out of text that is about to be shared.
+
+use crate::graph::Graph;
+use crate::log::scan::pattern;
+use regex::{Captures, Regex};
+use std::sync::LazyLock;
+
+/// A quoted path may hold spaces; so may a bare one under a user's folder, up to its file name.
+static PATH: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(['"])((?:/|~/|[A-Za-z]:[\\/]|\\\\)[^'"\n]*)|(?:[A-Za-z]:\\|/(?:home|Users)/)[^'"\n:,;=()]*?[\\/][^\s\\/'",;:()]+\.[A-Za-z]\w{0,5}\b(?:[\\/][^\s'",;:()]*)?|(?:[A-Za-z]:)?[\w.~$+%@-]*(?:[/\\]+[\w.~+%@-]+)+[/\\]?"#,
+    )
+});
+
+static ADDRESS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b[a-z]+://[^\s'\x22)]+|[\w.-]+@[\w.-]+|\b\d{1,3}(?:\.\d{1,3}){3}\b"));
+static NAMED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)\b(host(?:name)? ?[=:] ?'?|user(?:name| ID)? ?[=:] ?'?|resolve '|connection \(\d+\): )[\w.-]+")
+});
+
+const SYSTEM_FOLDERS: [&str; 18] = [
+    "home",
+    "Users",
+    "root",
+    "tmp",
+    "var",
+    "opt",
+    "usr",
+    "mnt",
+    "media",
+    "srv",
+    "data",
+    "content",
+    "local",
+    "workspace",
+    "work",
+    "app",
+    "Volumes",
+    "scratch",
+];
+
+/// ONNX names look like paths too: `/model.7/conv/Conv`.
+fn is_node_name(path: &str, graph: Option<&Graph>) -> bool {
+    let is_in_model = graph.is_some_and(|graph| {
+        graph.nodes.iter().any(|node| node.name.starts_with(path))
+            || graph.tensors.iter().any(|tensor| tensor.name == path)
+    });
+
+    let first = path.trim_start_matches('/').split('/').next().unwrap_or("");
+    let last = path.rsplit('/').next().unwrap_or("");
+    is_in_model
+        || (path.starts_with('/')
+            && !SYSTEM_FOLDERS.contains(&first)
+            && last.starts_with(char::is_uppercase)
+            && !last.contains(['.', ' ']))
+}
+
+fn file_only(path: &str, graph: Option<&Graph>) -> String {
+    let bare = path.trim_end_matches('.');
+    let last = bare.rsplit(['/', '\\']).next().unwrap_or("");
+    let is_file = last.rsplit_once('.').is_some_and(|(_, ending)| ending.starts_with(char::is_alphabetic));
+    let is_rooted = bare.starts_with(['/', '\\', '~', '.', '$']) || bare.get(1..2) == Some(":");
+    match (is_node_name(bare, graph), is_file, is_rooted) {
+        (true, ..) | (_, false, false) => path.into(),
+        (_, true, _) => format!("{last}{}", &path[bare.len()..]),
+        (_, false, true) => "…".into(),
+    }
+}
+
+pub fn scrub(text: &str, graph: Option<&Graph>) -> String {
+    let text = ADDRESS.replace_all(text, "…");
+    let text = NAMED.replace_all(&text, "${1}…");
+    let replace = |found: &Captures| match found.get(2) {
+        Some(quoted) => format!("{}{}", &found[1], file_only(quoted.as_str(), graph)),
+        None => file_only(&found[0], graph),
+    };
+    PATH.replace_all(&text, replace).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::scrub;
+
+    #[test]
+    fn folders_users_and_hosts_go_and_layer_names_stay() {
+        for (line, shared) in [
+            ("No such file: '/home/user1/My Models/best.onnx'", "No such file: 'best.onnx'"),
+            (r"Saved to C:\Users\Some User\out\net.har now", "Saved to net.har now"),
+            ("reading customers/acme/net.onnx.", "reading net.onnx."),
+            ("user1@lab-7:~/secret$ mx_nc", "…:…$ mx_nc"),
+            ("cwd is /home/user1", "cwd is …"),
+            ("HTTPConnectionPool(host='build.acme.example', port=1)", "HTTPConnectionPool(host='…', port=1)"),
+            (
+                "Matmul ('/model.10/m/m.0/attn/MatMul') lcus=(141/80)",
+                "Matmul ('/model.10/m/m.0/attn/MatMul') lcus=(141/80)",
+            ),
+        ] {
+            assert_eq!(scrub(line, None), shared);
+        }
+    }
+}

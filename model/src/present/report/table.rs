@@ -1,0 +1,206 @@
+//! Tables for people, built once and written as aligned text, Markdown or HTML, or drawn in the window.
+
+use crate::analysis::Analysis;
+use crate::analysis::metric::Metric;
+use crate::analysis::status::Status;
+use crate::analysis::sweep::SizeRow;
+use crate::analysis::verdict::RunSummary;
+use crate::base::figure::Figure;
+use crate::base::ids::LayerId;
+use crate::base::units::Fps;
+use crate::npu::mapping::Stage;
+use crate::npu::resource::{Resource, tightest};
+use crate::present::wording::labels::{finding_title, need_text, options_text, run_label, state_words, status_words};
+use crate::project::link::LinkedRun;
+use crate::project::workspace::Workspace;
+use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
+
+const UNKNOWN: &str = "unknown";
+const NOT_STATED: &str = "not stated";
+/// One long cell does not push all others in its column further than this.
+const WIDEST_COLUMN: usize = 200;
+
+/// Plain text in rows and columns.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Table {
+    /// The name of each column.
+    pub header: Vec<&'static str>,
+    /// Each as long as the header.
+    pub rows: Vec<Vec<String>>,
+}
+
+fn or_unknown(value: Option<impl ToString>) -> String {
+    value.map_or(UNKNOWN.into(), |value| value.to_string())
+}
+
+fn speed(fps: Option<Figure<Fps>>, status: Status) -> String {
+    match fps {
+        Some(fps) if status.is_bad() => format!("{fps}, if it compiled"),
+        _ => or_unknown(fps),
+    }
+}
+
+fn nearest_limit(resources: &[Resource]) -> String {
+    or_unknown(tightest(resources).map(|resource| format!("{}, {}", resource.kind.label, need_text(resource))))
+}
+
+impl Table {
+    fn of(header: &[&'static str], rows: impl Iterator<Item = Vec<String>>) -> Table {
+        Table { header: header.to_vec(), rows: rows.collect() }
+    }
+
+    /// Each need against its limit.
+    pub fn resources(analysis: &Analysis) -> Table {
+        let row = |resource: &Resource| {
+            vec![
+                resource.kind.label.into(),
+                or_unknown(resource.needed.map(|needed| needed.explain())),
+                resource.available.to_string(),
+                resource.share().map(|share| share.to_string()).unwrap_or_default(),
+                state_words(resource).into(),
+            ]
+        };
+
+        Table::of(&["Resource", "Needed", "Limit", "Use", "State"], analysis.resources.iter().map(row))
+    }
+
+    /// The stages whose speed is known.
+    pub fn stages(analysis: &Analysis) -> Table {
+        let row = |stage: &Stage| {
+            let fps = stage.fps?;
+            let bottleneck = stage.bottleneck.as_deref().unwrap_or(NOT_STATED);
+            Some(vec![stage.name.clone(), fps.to_string(), fps.origin.to_string(), bottleneck.into()])
+        };
+
+        Table::of(
+            &["Stage", "Speed", "Origin", "Slowest layer"],
+            analysis.mapping.schedule.stages.iter().filter_map(row),
+        )
+    }
+
+    /// Every run.
+    pub fn runs(workspace: &Workspace) -> Table {
+        let project = &workspace.project;
+        let row = |LinkedRun { run, key, .. }: &LinkedRun| {
+            let fatal =
+                run.findings.iter().find(|finding| finding.is_fatal).map(|finding| finding_title(finding).to_owned());
+            let result = fatal.or(run.fps.map(|fps| fps.to_string()));
+            let remarks: Vec<String> = result.into_iter().chain(project.settings.run_notes.get(key).cloned()).collect();
+            let forms: Vec<&str> = run.forms.iter().map(|form| form.label).collect();
+            vec![
+                run_label(&RunSummary::of(run, &project.catalog)),
+                run.outcome.to_string(),
+                options_text(&run.options),
+                run.version.as_deref().unwrap_or(NOT_STATED).into(),
+                forms.join(", "),
+                remarks.join(". "),
+            ]
+        };
+
+        Table::of(&["Run", "Result", "Options", "Compiler", "From", "Remarks"], workspace.listed_runs().map(row))
+    }
+
+    /// One question on several devices.
+    pub fn devices(answers: &[Analysis]) -> Table {
+        let row = |analysis: &Analysis| {
+            vec![
+                analysis.device.as_ref().map(|device| device.label(analysis.chips)).unwrap_or_default(),
+                status_words(analysis.verdict.status).into(),
+                speed(analysis.mapping.fps, analysis.verdict.status),
+                nearest_limit(&analysis.resources),
+                analysis.largest_size.map_or("none known".into(), String::from),
+            ]
+        };
+
+        Table::of(&["Device", "Status", "Speed", "Nearest limit", "Largest size"], answers.iter().map(row))
+    }
+
+    /// One question at several sizes.
+    pub fn sizes(rows: &[SizeRow]) -> Table {
+        let row = |row: &SizeRow| {
+            vec![
+                row.size.into(),
+                status_words(row.status).into(),
+                speed(row.fps, row.status),
+                nearest_limit(&row.resources),
+            ]
+        };
+
+        Table::of(&["Size", "Status", "Speed", "Nearest limit"], rows.iter().map(row))
+    }
+
+    /// The layers that the verdict blames.
+    pub fn suspects(analysis: &Analysis) -> Table {
+        let Some(sized) = &analysis.sized else { return Table::default() };
+        let network = &sized.network;
+        let row = |&id: &LayerId| {
+            let inputs: Vec<String> =
+                network.inputs(id).iter().map(|edge| network.model.shape_text(edge.tensor, &sized.shapes)).collect();
+            vec![
+                network.layer(id).name.clone(),
+                analysis.compiler_name(id).into(),
+                network.operators_text(id),
+                inputs.join(", "),
+                sized.shape_text(id),
+            ]
+        };
+
+        Table::of(&["Node", "Compiler's name", "Operators", "In", "Out"], analysis.verdict.blame.layers.iter().map(row))
+    }
+
+    /// The layers that the device must hold the most of.
+    pub fn largest_layers(analysis: &Analysis, count: usize) -> Table {
+        let Some(sized) = &analysis.sized else { return Table::default() };
+        let bytes = |id| {
+            analysis
+                .metric(id, Metric::Held)
+                .or(analysis.metric(id, Metric::Whole))
+                .map_or(0.0, |figure| figure.value.number)
+        };
+
+        let mut ids: Vec<LayerId> = sized.network.ids().collect();
+        ids.sort_by(|&a, &b| bytes(b).total_cmp(&bytes(a)));
+
+        let row = |id: LayerId| {
+            vec![
+                sized.network.layer(id).name.clone(),
+                analysis.compiler_name(id).into(),
+                sized.shape_text(id),
+                or_unknown(analysis.metric(id, Metric::Held)),
+                or_unknown(analysis.metric(id, Metric::Whole)),
+                or_unknown(sized.growth(id)),
+            ]
+        };
+
+        Table::of(
+            &["Layer", "Compiler's name", "Shape", "On device", "Whole map", "Map grows"],
+            ids.into_iter().take(count).map(row),
+        )
+    }
+
+    /// In aligned columns, for a terminal; nothing if there are no rows.
+    pub fn text(&self) -> String {
+        if self.rows.is_empty() {
+            return String::new();
+        }
+
+        let header: Vec<String> = self.header.iter().map(|&name| name.into()).collect();
+        let lines = || std::iter::once(&header).chain(&self.rows);
+        let column_width =
+            |column: usize| lines().map(|cells| cells[column].width()).max().unwrap_or(0).min(WIDEST_COLUMN);
+        let widths: Vec<usize> = (0..header.len()).map(column_width).collect();
+
+        let mut text = String::new();
+        for cells in lines() {
+            let padded = cells
+                .iter()
+                .zip(&widths)
+                .map(|(cell, width)| format!("  {cell}{}", " ".repeat(width.saturating_sub(cell.width()))));
+            text += padded.collect::<String>().trim_end();
+            text.push('\n');
+        }
+
+        text
+    }
+}

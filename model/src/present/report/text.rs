@@ -1,0 +1,82 @@
+//! `chipfit check` for a person.
+
+use super::Report;
+use super::table::Table;
+use crate::analysis::advice::Advice;
+use crate::log::run::Finding;
+use crate::present::wording::advice::{AdviceText, advice_text, trial_text};
+use crate::present::wording::labels::{finding_title, totals_text};
+use crate::present::wording::notices::notice_text;
+use crate::present::wording::verdict::{VerdictText, verdict_text};
+
+const MOST_NODES: usize = 12;
+const MOST_QUOTED_LINES: usize = 12;
+
+/// Everything after the status word, which the caller may colour.
+pub fn check(report: &Report) -> String {
+    let analysis = &report.analysis;
+    let mut text = opening(report).join("\n") + "\n";
+
+    let has_several_runs = report.workspace.listed_runs().count() > 1;
+    let advice = report.advice.iter().enumerate().map(|(index, advice)| advice_lines(index + 1, advice));
+    let sections = [
+        ("Limits", Table::resources(analysis).text()),
+        ("Stages", Table::stages(analysis).text()),
+        ("Findings", report.findings().iter().map(|finding| finding_lines(report, finding)).collect()),
+        ("What to try", advice.collect()),
+        ("Runs", if has_several_runs { Table::runs(report.workspace).text() } else { String::new() }),
+        ("Notices", analysis.notices.iter().map(|notice| format!("  {}\n", notice_text(analysis, notice))).collect()),
+    ];
+    for (title, body) in sections {
+        if !body.is_empty() {
+            text += &format!("\n{title}\n{body}");
+        }
+    }
+    printable(&text)
+}
+
+fn opening(report: &Report) -> Vec<String> {
+    let analysis = &report.analysis;
+    let VerdictText { headline, detail } = verdict_text(analysis);
+    let nodes = &analysis.verdict.blame.nodes;
+
+    let mut lines = vec![headline];
+    if !detail.is_empty() {
+        lines.push(detail);
+    }
+
+    lines.extend([String::new(), report.subject()]);
+    if let Some(sized) = &analysis.sized {
+        lines.push(format!("  {}", totals_text(sized)));
+    }
+
+    if let Some(fps) = analysis.mapping.fps {
+        lines.push(format!("  Whole model: {}", fps.explain()));
+    }
+
+    if !nodes.is_empty() {
+        lines.push(format!("  To blame: {}", nodes[..nodes.len().min(MOST_NODES)].join(", ")));
+    }
+    lines
+}
+
+fn finding_lines(report: &Report, finding: &Finding) -> String {
+    let kind = if finding.is_fatal { "fatal" } else { "survived" };
+    let mut text = format!("  {kind}: {} ({})\n", finding_title(finding), report.whereabouts(finding));
+    if finding.is_fatal {
+        text.extend(finding.text.lines().take(MOST_QUOTED_LINES).map(|line| format!("      {line}\n")));
+    }
+    text
+}
+
+fn advice_lines(number: usize, advice: &Advice) -> String {
+    let AdviceText { title, detail } = advice_text(&advice.action);
+    let result = advice.trial.as_ref().map(|trial| format!(": {}", trial_text(trial))).unwrap_or_default();
+    let paste = advice.paste.as_ref().map(|line| format!("       {line}\n")).unwrap_or_default();
+    format!("  {number}. {title}{result}\n     {detail}\n{paste}")
+}
+
+/// Names come from files, and must not steer the terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n', " ")
+}

@@ -1,0 +1,179 @@
+//! Short names for statuses, runs, findings, resources and metrics.
+
+use crate::analysis::Analysis;
+use crate::analysis::metric::Metric;
+use crate::analysis::status::Status;
+use crate::analysis::sweep::RunMark;
+use crate::analysis::verdict::RunSummary;
+use crate::base::ids::LayerId;
+use crate::base::numerals::counted;
+use crate::layers::LayerGraph;
+use crate::layers::sized::SizedLayers;
+use crate::log::links::LinkBasis;
+use crate::log::messages::KnownMessage;
+use crate::log::run::{Finding, Options};
+use crate::npu::resource::{Resource, ResourceState};
+use crate::npu::vendor::Working;
+
+/// "within limits".
+pub fn status_words(status: Status) -> &'static str {
+    match status {
+        Status::Compiled => "compiled",
+        Status::WithinLimits => "within limits",
+        Status::AtRisk => "at risk",
+        Status::Unknown => "unknown",
+        Status::Unfinished => "unfinished",
+        Status::Over => "over",
+        Status::Failed => "failed",
+    }
+}
+
+/// The shape that goes with a status' colour.
+pub fn status_symbol(status: Status) -> &'static str {
+    match status {
+        Status::Compiled | Status::WithinLimits => "✓",
+        Status::Over | Status::Failed => "✗",
+        Status::AtRisk | Status::Unfinished => "▲",
+        Status::Unknown => "?",
+    }
+}
+
+/// "✓ within limits".
+pub fn status_label(status: Status) -> String {
+    format!("{} {}", status_symbol(status), status_words(status))
+}
+
+/// "1504x1504 on Axelera Metis".
+pub fn point_label(analysis: &Analysis) -> String {
+    let size = analysis.size.map_or("Own shape".into(), String::from);
+    match &analysis.device {
+        Some(device) => format!("{size} on {}", device.label(analysis.chips)),
+        None => size,
+    }
+}
+
+/// The same for a run.
+pub fn run_label(run: &RunSummary) -> String {
+    let size = run.size.map(String::from).or(run.name.clone()).unwrap_or("Size not stated".into());
+    match &run.device {
+        Some(device) => format!("{size} on {device}"),
+        None => format!("{size}, device not stated"),
+    }
+}
+
+/// "level=max, batch=2".
+pub fn options_text(options: &Options) -> String {
+    if options.is_empty() {
+        return "default options".into();
+    }
+    options.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(", ")
+}
+
+/// "126 layers, 2.62 MB of weights, 3.27 GMAC".
+pub fn totals_text(sized: &SizedLayers) -> String {
+    let bound = if sized.is_partial() { "at least " } else { "" };
+    format!("{}, {bound}{} of weights, {bound}{}", counted(sized.layers.len(), "layer"), sized.weights(), sized.macs())
+}
+
+/// How a layer is named in a sentence: by its block if it is part of attention.
+pub fn layer_label(network: &LayerGraph, id: LayerId) -> String {
+    let layer = network.layer(id);
+    match (layer.attention, layer.module()) {
+        (Some(_), "") => format!("Attention at {}", layer.name),
+        (Some(_), module) => format!("Attention in {module}"),
+        (None, _) => layer.name.clone(),
+    }
+}
+
+/// The arithmetic behind a layer's whole map.
+pub fn whole_map_working(analysis: &Analysis, id: LayerId) -> Option<Working> {
+    let map = analysis.sized.as_ref()?.layer(id).output?;
+    let stored = analysis.memory.by_layer[id.0]?;
+    let padded = if stored == map.bytes() { String::new() } else { format!(", or {stored} in the device's format") };
+
+    let values = format!("{} × {} × {}", map.rows, map.width, map.channels.round());
+    let text = format!("{values} values of {} bits = {}{padded}.", map.value_bytes * 8.0, map.bytes());
+    Some(Working { title: metric_label(Metric::Whole), text })
+}
+
+/// How sure a compiler's name is.
+pub fn basis_words(basis: LinkBasis) -> &'static str {
+    match basis {
+        LinkBasis::Stated => "stated",
+        LinkBasis::Confirmed => "inferred, confirmed by the log's edges",
+        LinkBasis::Guessed => "inferred by the naming rule",
+    }
+}
+
+/// What a finding is, in a few words.
+pub fn finding_title(finding: &Finding) -> &str {
+    finding.message.map_or("A message that chipfit does not know", |message| &message.title)
+}
+
+/// "line 8, 3 times".
+pub fn finding_whereabouts(finding: &Finding) -> String {
+    let line = finding.places[0].line;
+    match finding.places.len() {
+        1 => line.to_string(),
+        count => format!("{line}, {}", counted(count, "time")),
+    }
+}
+
+/// A message's meaning, and what is known to have worked.
+pub fn message_explanation(message: &KnownMessage) -> String {
+    if message.worked.is_empty() {
+        return message.meaning.clone();
+    }
+    format!("{} What has worked: {}.", message.meaning, message.worked.join("; "))
+}
+
+/// "444 of 384".
+pub fn need_text(resource: &Resource) -> String {
+    let available = resource.available.to_string();
+    let Some(needed) = resource.needed.map(|needed| needed.to_string()) else { return format!("limit {available}") };
+    let shared_unit = available.find(' ').map_or("", |at| &available[at..]);
+    format!("{} of {available}", needed.strip_suffix(shared_unit).unwrap_or(&needed))
+}
+
+/// A resource's state in a word or two.
+pub fn state_words(resource: &Resource) -> &'static str {
+    match resource.state() {
+        ResourceState::Unknown => "unknown",
+        ResourceState::Within => "within",
+        ResourceState::Survived => "survived",
+        ResourceState::AtRisk => "at risk",
+        ResourceState::Over => "over",
+        ResourceState::WorkedAround(instead) => instead,
+    }
+}
+
+/// A metric's name.
+pub fn metric_label(metric: Metric) -> &'static str {
+    match metric {
+        Metric::Held => "On device",
+        Metric::Whole => "Whole map",
+        Metric::Live => "Live total",
+        Metric::Weights => "Weights",
+        Metric::Macs => "MACs",
+        Metric::Fps => "FPS",
+    }
+}
+
+/// What a metric is, for someone who has never compiled a model.
+pub fn metric_meaning(metric: Metric) -> &'static str {
+    match metric {
+        Metric::Held => "What the device must hold at once for this layer.",
+        Metric::Whole => {
+            "The layer's whole output in the device's own format. Devices hold only a part of it at a time."
+        }
+        Metric::Live => "All whole maps that are still needed while this layer runs.",
+        Metric::Weights => "The layer's weights at the chosen precision.",
+        Metric::Macs => "Multiply-accumulates for one frame.",
+        Metric::Fps => "How fast this layer alone runs: logged where a log has it, and otherwise estimated.",
+    }
+}
+
+/// "✗ 1504x1504 failed".
+pub fn run_mark_label(run: RunMark) -> String {
+    format!("{} {} {}", status_symbol(Status::of(run.outcome)), run.size, run.outcome)
+}

@@ -1,0 +1,6 @@
+//! The one place where the analysis' data becomes words.
+
+pub mod advice;
+pub mod labels;
+pub mod notices;
+pub mod verdict;

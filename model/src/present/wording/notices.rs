@@ -1,0 +1,179 @@
+//! Notices in plain words.
+
+use crate::analysis::Analysis;
+use crate::analysis::notice::Notice;
+use crate::base::numerals::counted;
+use crate::log::links::{Mismatch, SizeDoubt};
+use crate::npu::vendor::{BrokenRule, Diagnostic};
+use crate::project::link::RunCaveat;
+use crate::shape::caveats::{Assumption, Flaw, NodeName, ResizedConstant, ShapeCaveat, UnknownShape};
+
+/// A longer list ends in "and N more".
+const MOST_LISTED: usize = 3;
+
+/// The words for one of an analysis' notices.
+pub fn notice_text(analysis: &Analysis, notice: &Notice) -> String {
+    match notice {
+        Notice::Run(caveat) => run_caveat_text(caveat),
+        Notice::Shape(caveat) => shape_caveat_text(caveat),
+        Notice::Operators(diagnostics) => {
+            let Diagnostic { layer, rule } = diagnostics[0];
+            let name = analysis.network().map_or("", |network| &network.layer(layer).name);
+            format!("{}: {name} and {} more.", rule_text(analysis, rule), diagnostics.len() - 1)
+        }
+    }
+}
+
+/// The rule, as a sentence about the analysis' device.
+pub(super) fn rule_text(analysis: &Analysis, rule: BrokenRule) -> String {
+    let device = analysis.device.as_ref().map_or("The device", |device| &device.name);
+    match rule {
+        BrokenRule::BatchAboveOne => format!("{device} takes a batch of 1 only"),
+        BrokenRule::ProductOutsideAttention => {
+            format!("{device} runs MatMul and Softmax only inside YOLO11-style attention")
+        }
+        BrokenRule::ViewOutsideAttention => {
+            format!("{device} runs Reshape and Transpose only inside YOLO11-style attention")
+        }
+    }
+}
+
+fn run_caveat_text(caveat: &RunCaveat) -> String {
+    match caveat {
+        RunCaveat::AssumedDevice(name) => {
+            format!("The log does not name its device. It reads as a {name}, but another may look the same.")
+        }
+        RunCaveat::AssumedChips(chips) => {
+            format!("The log does not state the number of chips, so {chips} are assumed (--chips).")
+        }
+        RunCaveat::AssumedSize(size) => {
+            format!("The log does not state its input size, so the model's {size} is assumed.")
+        }
+        RunCaveat::UnfittingInput(size) => format!(
+            "The log's input bytes fit no size at the model's aspect ratio, so {size} is assumed. Give the real one \
+             (--log-size)."
+        ),
+        RunCaveat::OtherSize { logged, exported } => format!(
+            "The log is of {logged} and the model was exported at {exported}; shapes were worked out for the log's \
+             size."
+        ),
+        RunCaveat::DoubtfulSize(SizeDoubt::BuffersMatchAt(size)) => format!(
+            "The error's buffers match this model at {size}. If that is the size it was compiled at, say so \
+             (--log-size {size})."
+        ),
+        RunCaveat::DoubtfulSize(SizeDoubt::BuffersMatchNothing) => {
+            "The error's buffers match no layer of this model at this size, so the log does not say which layer \
+             failed."
+                .into()
+        }
+        RunCaveat::OtherClassCount(difference) => format!(
+            "The log and the model differ in class count: the log's outputs have {} {} channels. Figures for the last \
+             layers differ with it.",
+            difference.unsigned_abs(),
+            if *difference > 0 { "more" } else { "fewer" }
+        ),
+        RunCaveat::OtherModel(mismatch) => {
+            format!("The log and the model do not belong together: {}.", mismatch_text(mismatch))
+        }
+    }
+}
+
+fn mismatch_text(mismatch: &Mismatch) -> String {
+    match mismatch {
+        Mismatch::FewStatedLayers { found, described } => {
+            format!("only {found} of the {described} layers that the compiler describes are in this model")
+        }
+        Mismatch::OtherGraph { matched, logged, products } => format!(
+            "only {matched} of the log's {logged} layers fit this model's graph, which has {products} convolutions and \
+             dense layers"
+        ),
+        Mismatch::Narrower => "the graphs agree, but the log's layer speeds are those of a narrower model".into(),
+        Mismatch::Wider => "the graphs agree, but the log's layer speeds are those of a wider model".into(),
+        Mismatch::LacksCut(node) => format!("the model lacks the nodes at which the log cuts it ({node})"),
+        Mismatch::WeightCount { logged, own } => format!("the log counts {logged} parameters, and the model has {own}"),
+        Mismatch::Unusable(error) => error.to_string().trim_end_matches('.').to_owned(),
+    }
+}
+
+/// The words for a caveat about shapes.
+pub fn shape_caveat_text(caveat: &ShapeCaveat) -> String {
+    match caveat {
+        ShapeCaveat::Unknown(unknown) => {
+            let list = short_list(unknown, unknown_text);
+            format!("{list}. What depends on it is unknown, and totals read \"at least\".")
+        }
+        ShapeCaveat::NoImageInput => "The model has no image input. It is analysed at its own shape.".into(),
+        ShapeCaveat::Assumed(nodes) => {
+            let list = short_list(nodes, |(node, assumption)| format!("{} {}", node_text(node), assumed(*assumption)));
+            format!("{list}. A static export does not settle this; a dynamic export does.")
+        }
+        ShapeCaveat::Generated(constants) => {
+            constants_text(constants, "These follow the input size and come back with a new export.")
+        }
+        ShapeCaveat::Embeddings(constants) => constants_text(
+            constants,
+            "These follow the input size. A learned one, such as a position embedding, needs retraining or \
+             interpolating; a mask comes back with a new export.",
+        ),
+        ShapeCaveat::LearnedWeights(constants) => {
+            constants_text(constants, "These learned weights change shape at this size, so the model needs retraining.")
+        }
+    }
+}
+
+fn short_list<T>(items: &[T], text: impl Fn(&T) -> String) -> String {
+    let mut parts: Vec<String> = items.iter().take(MOST_LISTED).map(text).collect();
+    if items.len() > MOST_LISTED {
+        parts.push(format!("and {} more", items.len() - MOST_LISTED));
+    }
+    parts.join("; ")
+}
+
+fn node_text(node: &NodeName) -> String {
+    format!("{} '{}'", node.op, node.name)
+}
+
+fn constants_text(constants: &[ResizedConstant], meaning: &str) -> String {
+    let list = short_list(constants, |constant| format!("'{}' of {}", constant.tensor, node_text(&constant.node)));
+    format!("{list}. {meaning} ({} in all.)", counted(constants.len(), "constant"))
+}
+
+fn unknown_text(unknown: &UnknownShape) -> String {
+    match unknown {
+        UnknownShape::OpenInput(name) => format!("Input '{name}' has no fixed shape"),
+        UnknownShape::DataDependent(node) => format!("The output shape of {} depends on the data", node_text(node)),
+        UnknownShape::Invalid(node, flaw) => format!("{} has no shape: {}", node_text(node), flawed(*flaw)),
+        UnknownShape::NoRule(node) => format!("Neither chipfit nor tract has a rule for {}", node_text(node)),
+        UnknownShape::OnlyAsExported(node) => format!("{} is known only at the exported size", node_text(node)),
+    }
+}
+
+fn assumed(assumption: Assumption) -> &'static str {
+    match assumption {
+        Assumption::TokensAreRows => "is taken to split its tokens into the rows of their map",
+        Assumption::FixedPartLength => "is taken to split an axis into pieces of a fixed length",
+        Assumption::FixedPartCount => "is taken to split an axis into a fixed number of pieces",
+        Assumption::OneWindow => "is taken to keep its map as one window",
+        Assumption::FixedEnlargement => "is taken to enlarge by a fixed factor",
+        Assumption::FixedShrinking => "is taken to shrink by a fixed factor",
+        Assumption::FixedTarget => "is taken to resize to a fixed size",
+        Assumption::CutInHalf => "is taken to cut an axis in half",
+        Assumption::FixedDistanceFromEnd => "is taken to cut at a fixed distance from the nearer end of the axis",
+        Assumption::AdaptivePooling => "is taken as global or adaptive pooling, whose output keeps its size",
+        Assumption::SamePadding => "is taken as SAME padding, which changes with the size",
+    }
+}
+
+fn flawed(flaw: Flaw) -> &'static str {
+    match flaw {
+        Flaw::MissingInput => "an input is missing",
+        Flaw::MissingConstant => "a constant that it needs is not in the file; put the weight file beside the model",
+        Flaw::WrongRank => "an input has the wrong number of dimensions",
+        Flaw::DifferentRanks => "its inputs have different ranks",
+        Flaw::BadAttribute => "an attribute or axis is out of range",
+        Flaw::UnequalShapes => "its inputs have shapes that do not fit together",
+        Flaw::UnequalCounts => "its target shape has another number of values than its input",
+        Flaw::UnequalSplit => "its pieces do not add up to the axis",
+        Flaw::NegativeLength => "its output would have a negative dimension",
+    }
+}

@@ -1,0 +1,262 @@
+//! The verdict in plain words.
+
+use super::labels::{layer_label, need_text, options_text, run_label};
+use super::notices::rule_text;
+use crate::analysis::Analysis;
+use crate::analysis::verdict::{CompilerError, Reason, RunSummary, SmallerInput, Success, WayOut};
+use crate::base::figure::Figure;
+use crate::base::numerals::counted;
+use crate::base::units::Unit;
+use crate::log::messages::{Cause, KnownMessage};
+use crate::log::run::{Measurement, Options};
+use crate::log::scan::on_one_line;
+use crate::npu::mapping::{Stage, Timing};
+use crate::npu::resource::Resource;
+use crate::npu::vendor::Diagnostic;
+
+/// A quoted error is cut to this many characters, to fit a headline.
+const LONGEST_QUOTE: usize = 170;
+const NOT_RESOLUTION: &str = "Resolution is not the problem.";
+
+/// A verdict as it is shown.
+pub struct VerdictText {
+    /// What happened or would happen.
+    pub headline: String,
+    /// What follows from it.
+    pub detail: String,
+}
+
+impl VerdictText {
+    fn new(headline: impl Into<String>) -> Self {
+        Self { headline: headline.into(), detail: String::new() }
+    }
+
+    /// Adds a sentence to the detail, if there is one to add.
+    fn and(mut self, sentence: impl Into<Option<String>>) -> Self {
+        if let Some(sentence) = sentence.into() {
+            if !self.detail.is_empty() {
+                self.detail.push(' ');
+            }
+            self.detail += &sentence;
+        }
+        self
+    }
+
+    /// Both parts as one text.
+    pub fn summary(&self) -> String {
+        format!("{} {}", self.headline, self.detail).trim().to_owned()
+    }
+}
+
+/// The words for an analysis' verdict.
+pub fn verdict_text(analysis: &Analysis) -> VerdictText {
+    let at = at_point(analysis);
+    let speed = speed(analysis).map(|speed| speed + ".");
+    let said = |run: &RunSummary| run.error.as_ref().map(|error| format!("It said {}.", quote(&error.text)));
+    let plain = |headline: &str, detail: &str| VerdictText::new(headline).and(detail.to_owned());
+
+    match &analysis.verdict.reason {
+        Reason::Compiled(success) => {
+            compiled(VerdictText::new(format!("It compiled{at}.")).and(speed), analysis, success)
+        }
+        Reason::Unfinished { has_mapping } => unfinished(analysis, *has_mapping),
+        Reason::OverLimit(resource, way) => way_out(VerdictText::new(need(analysis, resource)), analysis, way),
+        Reason::ProbablyOverLimit(resource, way) => {
+            let guess = format!("{}: {}", resource.kind.label.to_lowercase(), need_text(resource));
+            let headline = format!("The log does not say what ran out; by estimate it is {guess}.");
+            way_out(VerdictText::new(headline), analysis, way)
+        }
+        Reason::CompilerError(error) => compiler_error(analysis, error),
+        Reason::EnteredFailure => VerdictText::new(format!("It failed{at}, as you entered.")),
+        Reason::WithinLimits(nearest) => VerdictText::new(format!("No known limit is reached{at}."))
+            .and(format!("Nearest: {}, {}.", nearest.kind.label, need_text(nearest)))
+            .and(speed)
+            .and("This is an estimate, not a promise that it compiles.".to_owned()),
+        Reason::NearLimit(resource) => {
+            let range = |needed: Figure| {
+                format!("The limit lies inside the estimate's range, {} to {}.", needed.low, needed.high)
+            };
+            VerdictText::new(need(analysis, resource)).and(resource.needed.map(range))
+        }
+        Reason::LargerPass(run) => {
+            let headline = format!("No limit is expected{at}: a run at least this large compiled.");
+            VerdictText::new(headline).and(format!("That run was {}.", run_label(run))).and(speed)
+        }
+        Reason::SmallerFailure(run) => {
+            VerdictText::new(format!("A run no larger than this failed: {}.", run_label(run))).and(said(run)).and(speed)
+        }
+        Reason::BelowFailure(run) => {
+            let label = run_label(run);
+            let headline =
+                format!("No known limit is reached, but {label} failed for a reason that no limit explains.");
+            VerdictText::new(headline).and(said(run)).and(speed)
+        }
+        Reason::GraphFailure(run) => {
+            let headline = "The compiler rejected the graph itself, and another size does not change that.";
+            VerdictText::new(headline).and(said(run)).and(speed)
+        }
+        Reason::Operators(diagnostics) => operators(analysis, diagnostics),
+        Reason::NoRunHere => {
+            plain("No loaded run is of this size, device and chip count.", "Add the ONNX model for a what-if.")
+        }
+        Reason::NoEnding => {
+            plain("These files describe a build, but not how it ended.", "Add the compile log, or the ONNX model.")
+        }
+        Reason::NoDevice => {
+            plain("No device is chosen.", "Choose one (--device on the command line), or add a log that names it.")
+        }
+        Reason::UnknownShapes => plain(
+            "No known limit is reached by the layers whose shapes are known.",
+            "Some shapes are unknown; the notices name the node. End nodes before it give a full answer.",
+        ),
+    }
+}
+
+/// " at 640x640 on Hailo-8", or as much of it as is known.
+fn at_point(analysis: &Analysis) -> String {
+    let size = analysis.size.map(|size| format!(" at {size}"));
+    let device = analysis.device.as_ref().map(|device| format!(" on {}", device.label(analysis.chips)));
+    size.into_iter().chain(device).collect()
+}
+
+/// The speed, with the number of stages where their times add.
+fn speed(analysis: &Analysis) -> Option<String> {
+    let schedule = &analysis.mapping.schedule;
+    let stages = match schedule.timing {
+        Timing::Sequential(terms) if !schedule.stages.is_empty() => Some(counted(schedule.stages.len(), terms.noun)),
+        _ => None,
+    };
+
+    match (analysis.mapping.fps, stages) {
+        (Some(fps), Some(stages)) => Some(format!("{fps} in {stages}")),
+        (Some(fps), None) => Some(fps.to_string()),
+        (None, stages) => stages.map(|stages| format!("It runs in {stages}")),
+    }
+}
+
+/// An error on one line, short enough for a headline.
+fn quote(error: &str) -> String {
+    let line = on_one_line(error);
+    let line = line.trim_end_matches(['.', ':']);
+    let short: String = line.chars().take(LONGEST_QUOTE).collect();
+    let ellipsis = if short.len() < line.len() { "…" } else { "" };
+    format!("“{short}{ellipsis}”")
+}
+
+/// The part of a long error that a catalogue entry is about, without the wrappers around it.
+fn clause<'a>(error: &'a str, message: &KnownMessage) -> &'a str {
+    let line = error.lines().find(|line| line.contains(&message.needle)).unwrap_or(error);
+    let before = &line[..line.find(&message.needle).unwrap_or(0)];
+    &line[before.rfind(": ").map_or(0, |end| end + 2)..]
+}
+
+fn compiled(mut text: VerdictText, analysis: &Analysis, success: &Success) -> VerdictText {
+    let schedule = &analysis.mapping.schedule;
+    if let Some(Stage { bottleneck: Some(layer), fps: Some(fps), place: Some(_), .. }) =
+        schedule.slowest().map(|id| &schedule.stages[id.0])
+    {
+        text = text.and(format!("The slowest layer is {layer}, at {fps}."));
+    }
+
+    if let Some(Measurement { label, fps, .. }) = &success.measurement {
+        text = text.and(format!("{label} measured {fps}."));
+    }
+
+    if !success.failed_with.is_empty() {
+        let list = |all: &[Options]| all.iter().map(options_text).collect::<Vec<_>>().join("; ");
+        text = text.and(format!(
+            "It compiled with {} and failed with {}.",
+            list(&success.compiled_with),
+            list(&success.failed_with)
+        ));
+    }
+
+    text
+}
+
+fn unfinished(analysis: &Analysis, has_mapping: bool) -> VerdictText {
+    let text = VerdictText::new("The log has no ending: the compile was cut off or interrupted, or is still going.");
+    match (analysis.mapping.schedule.timing, speed(analysis)) {
+        (Timing::Pipelined, _) => text,
+        (_, Some(best)) if has_mapping => text.and(format!("The best partition so far gives {best}.")),
+        _ => text.and("It shows no valid partition yet.".to_owned()),
+    }
+}
+
+fn compiler_error(analysis: &Analysis, error: &CompilerError) -> VerdictText {
+    let mut text = match error.message {
+        Some(message) => VerdictText::new(format!("{}: {}.", message.title, quote(clause(&error.text, message))))
+            .and(message.meaning.clone()),
+        None => VerdictText::new(format!("The compiler stopped: {}.", quote(&error.text)))
+            .and("chipfit does not know this message.".to_owned()),
+    };
+
+    if let Some(node) = analysis.verdict.blame.nodes.first() {
+        text = text.and(format!("The layer is {node}."));
+    } else if analysis.sized.is_some() && matches!(error.cause, Cause::Size | Cause::Other) {
+        text = text.and("The log does not say which layer.".to_owned());
+    }
+
+    if matches!(error.cause, Cause::Graph | Cause::Setup) {
+        text = text.and(NOT_RESOLUTION.to_owned());
+    }
+
+    if error.has_mapping {
+        text = text.and(speed(analysis).map(|best| format!("The best valid partition gave {best}.")));
+    }
+    text
+}
+
+fn operators(analysis: &Analysis, diagnostics: &[Diagnostic]) -> VerdictText {
+    let first = analysis.verdict.blame.nodes.first().map_or("the input", String::as_str);
+    let layers = counted(diagnostics.len(), "layer");
+    VerdictText::new(format!("{}.", rule_text(analysis, diagnostics[0].rule)))
+        .and(format!("That concerns {layers}, first {first}. {NOT_RESOLUTION}"))
+}
+
+/// "Attention in /model.10 needs 5.30 MB of L1 memory; the limit is 4.01 MB."
+fn need(analysis: &Analysis, resource: &Resource) -> String {
+    let kind = resource.kind;
+    let needed = resource.needed.map_or("more".into(), |needed| needed.to_string());
+    let limit = resource.available;
+    let starts_with_a_word = kind.label.chars().nth(1).is_some_and(char::is_lowercase);
+    let label = if starts_with_a_word { kind.label.to_lowercase() } else { kind.label.into() };
+    let owner = resource.layer.zip(analysis.network()).map(|(id, network)| layer_label(network, id));
+
+    match (kind.is_per_chip, kind.unit) {
+        (true, Unit::Count) => format!("The model needs {needed} {label}, and there are {limit}."),
+        (true, _) => format!("The model needs {needed} of {label}, and there is {limit}."),
+        (false, Unit::Count) => {
+            format!("{} needs {needed} {label}; the limit is {limit}.", owner.as_deref().unwrap_or("The model"))
+        }
+        (false, _) => {
+            format!("{} needs {needed} of {label}; the limit is {limit}.", owner.as_deref().unwrap_or("One layer"))
+        }
+    }
+}
+
+fn way_out(text: VerdictText, analysis: &Analysis, way: &WayOut) -> VerdictText {
+    let size = way.size.map(|size| match size {
+        SmallerInput::NoHelp => "A smaller input will not help.".into(),
+        SmallerInput::Uncertain { safe, largest } => {
+            format!("Up to {safe} is within limits, and from there to {largest} at risk.")
+        }
+        SmallerInput::Fits(size) if size.width == size.height => {
+            format!("{size} is the largest square before a limit is exceeded.")
+        }
+        SmallerInput::Fits(size) => format!("{size} is the largest size of this shape before a limit is exceeded."),
+        SmallerInput::NeedsModel => "Add the ONNX model to find the layer and a size that fits.".into(),
+    });
+
+    let sold = analysis.device.as_ref().map_or(&[][..], |device| &device.chips.sold);
+    let chips = way.chips.map(|chips| match sold.iter().find(|&&sold| sold >= chips) {
+        Some(&sold) if sold > chips => format!("It takes at least {chips} chips; the next size sold is {sold}."),
+        _ => format!("It takes at least {chips} chips."),
+    });
+
+    let also = way.also_over.as_ref().map(|other| {
+        let origin = if other.is_logged() { "" } else { ", by estimate" };
+        format!("Also over{origin}: {}.", other.kind.label)
+    });
+    text.and(size).and(chips).and(also)
+}

@@ -1,0 +1,64 @@
+//! The files that a project holds.
+
+use crate::log::text::Text;
+use crate::npu::device::DeviceProfile;
+use crate::shape::ResolvedGraph;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// Which file something came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileInfo {
+    /// Without its folder.
+    pub name: String,
+    /// Of its contents.
+    pub sha256: String,
+    /// The archive's name, for one of its members.
+    pub within: Option<String>,
+    /// Where it is on this machine, which projects do not keep.
+    #[serde(skip)]
+    pub path: Option<PathBuf>,
+    /// The embedded sample that it is part of.
+    #[serde(skip)]
+    pub sample: Option<&'static str>,
+}
+
+impl FileInfo {
+    /// The name of the file that the user opened: its own, or its archive's.
+    pub fn opened_name(&self) -> &str {
+        self.within.as_ref().unwrap_or(&self.name)
+    }
+
+    /// Whether both are the same contents, or the same file at two times.
+    pub fn is_same(&self, other: &FileInfo) -> bool {
+        self.sha256 == other.sha256 || (self.path.is_some() && self.path == other.path && self.name == other.name)
+    }
+}
+
+/// An ONNX file.
+#[derive(Clone, Debug)]
+pub struct ModelFile {
+    /// Which file.
+    pub file: FileInfo,
+    /// Its graph.
+    pub model: Arc<ResolvedGraph>,
+}
+
+/// A log or a build file.
+#[derive(Clone, Debug)]
+pub struct TextFile {
+    /// Which file.
+    pub file: FileInfo,
+    /// Its clean text.
+    pub text: Arc<Text>,
+}
+
+/// A device profile of the user's own.
+#[derive(Clone, Debug)]
+pub struct ProfileFile {
+    /// Which file.
+    pub file: FileInfo,
+    /// What it says.
+    pub profile: DeviceProfile,
+}

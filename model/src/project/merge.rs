@@ -1,0 +1,145 @@
+//! Joins what several files say about one compile.
+
+use crate::base::known::Known;
+use crate::base::units::Seconds;
+use crate::log::run::{Outcome, Run, keep_longer};
+
+/// Clocks of two logs of one run differ by no more than this at their ends.
+const CLOCK_SLACK: Seconds = Seconds(5.0);
+
+fn agree<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
+    a.zip(b).is_none_or(|(a, b)| a == b)
+}
+
+fn could_be_one(a: &Run, b: &Run) -> bool {
+    a.vendor == b.vendor
+        && agree(a.name.as_ref(), b.name.as_ref())
+        && agree(a.size(), b.size())
+        && agree(a.chips(), b.chips())
+}
+
+fn is_same_event(a: &Run, b: &Run) -> bool {
+    if let Some((a, b)) = a.period.zip(b.period) {
+        return a.start <= b.end + CLOCK_SLACK && b.start <= a.end + CLOCK_SLACK;
+    }
+
+    // Only known messages are compared: a resource block fails a run in other words than the error that follows it.
+    let details_differ = a.detail.as_ref().is_some_and(|detail| detail.contradicts(b));
+    a.outcome == b.outcome && !details_differ && agree(a.fatal_message(), b.fatal_message())
+}
+
+fn is_same_compile(a: &Run, b: &Run) -> bool {
+    let shares_form = a.forms.iter().any(|form| b.forms.contains(form));
+    let shares_file = a.spans.iter().any(|own| b.spans.iter().any(|span| span.first.source == own.first.source));
+    !shares_form && !shares_file && is_same_event(a, b) && could_be_one(a, b) && agree(a.device(), b.device())
+}
+
+/// Takes over what `other` knows and `run` does not.
+fn absorb(run: &mut Run, other: &Run) {
+    run.forms.extend(&other.forms);
+    run.spans.extend(&other.spans);
+    absorb_ending(run, other);
+
+    Known::improve(&mut run.device, other.device.clone());
+    Known::improve(&mut run.chips, other.chips.clone());
+    Known::improve(&mut run.size, other.size.clone());
+    run.name = run.name.take().or_else(|| other.name.clone());
+    run.version = run.version.take().or_else(|| other.version.clone());
+    for (name, value) in &other.options {
+        run.options.entry(name.clone()).or_insert_with(|| value.clone());
+    }
+
+    keep_longer(&mut run.cut.start, &other.cut.start);
+    keep_longer(&mut run.cut.end, &other.cut.end);
+
+    run.period = run.period.or(other.period);
+    run.fps = run.fps.or(other.fps);
+    keep_longer(&mut run.measurements, &other.measurements);
+    keep_longer(&mut run.steps, &other.steps);
+
+    // A finished build's pools say nothing of a run that failed.
+    if !other.is_companion() || run.outcome == Outcome::Compiled {
+        for resource in &other.resources {
+            if !run.resources.iter().any(|own| own.id == resource.id) {
+                run.resources.push(resource.clone());
+            }
+        }
+    }
+
+    let clues = &mut run.clues;
+    clues.input_bytes = clues.input_bytes.or(other.clues.input_bytes);
+    clues.output_bytes = clues.output_bytes.or(other.clues.output_bytes);
+    clues.weight_count = clues.weight_count.or(other.clues.weight_count);
+    keep_longer(&mut clues.output_channels, &other.clues.output_channels);
+
+    run.detail = match &run.detail {
+        Some(detail) => Some(detail.merged(other)),
+        None => other.detail.clone(),
+    };
+}
+
+/// The outcome, the better of the two errors, and all findings.
+fn absorb_ending(run: &mut Run, other: &Run) {
+    if run.outcome == Outcome::Unfinished && (run.is_companion() || !other.is_companion()) {
+        run.outcome = other.outcome;
+    }
+
+    let other_says_more = run.error.is_none() || (run.fatal_message().is_none() && other.fatal_message().is_some());
+    if run.outcome == Outcome::Failed && other_says_more {
+        run.error.clone_from(&other.error);
+        run.findings.retain(|finding| !finding.is_fatal);
+        run.findings.splice(0..0, other.findings.iter().filter(|finding| finding.is_fatal).cloned());
+    }
+
+    for finding in other.findings.iter().filter(|finding| finding.message.is_some()) {
+        match run.findings.iter_mut().find(|own| own.message == finding.message) {
+            Some(own) if own.places.contains(&finding.places[0]) => {}
+            Some(own) => own.places.extend(&finding.places),
+            None => run.findings.push(finding.clone()),
+        }
+    }
+}
+
+/// Each record joins the latest group that `belongs` accepts it into, or starts one.
+fn grouped_by(records: Vec<&Run>, belongs: impl Fn(&Run, &Run) -> bool) -> Vec<Run> {
+    let mut groups: Vec<Run> = Vec::new();
+    for record in records {
+        match groups.iter_mut().rev().find(|group| belongs(group, record)) {
+            Some(group) => absorb(group, record),
+            None => groups.push(record.clone()),
+        }
+    }
+    groups
+}
+
+fn could_add_to(run: &Run, companion: &Run) -> bool {
+    could_be_one(run, companion) && !run.forms.contains(&companion.forms[0])
+}
+
+/// One run for each compile. Companions are folded into every run that they could describe, or else into one another.
+pub fn merge_runs<'a>(all: impl Iterator<Item = &'a Run>) -> Vec<Run> {
+    let (companions, logs): (Vec<&Run>, Vec<&Run>) = all.partition(|run| run.is_companion());
+    let mut runs = grouped_by(logs, is_same_compile);
+
+    // Files of one build are joined first, so that one's size or result keeps them all from the wrong run.
+    let builds = grouped_by(companions, |build, companion| {
+        let is_named = build.name.is_some() || companion.name.is_some();
+        could_add_to(build, companion) && (is_named || build.outcome == companion.outcome)
+    });
+
+    for build in builds {
+        let mut is_absorbed = false;
+        for run in &mut runs {
+            if could_add_to(run, &build) && (build.outcome != Outcome::Compiled || run.outcome == Outcome::Compiled) {
+                absorb(run, &build);
+                is_absorbed = true;
+            }
+        }
+
+        if !is_absorbed {
+            runs.push(build);
+        }
+    }
+
+    runs
+}

@@ -1,0 +1,147 @@
+//! The .chipfit file: a gzipped tar of a JSON index, weight-free ONNX graphs and clean logs. See docs/formats.md.
+
+use super::archive::Member;
+use super::files::{FileInfo, ModelFile, ProfileFile, TextFile};
+use super::settings::Settings;
+use crate::base::error::{ErrorKind, Result, bail};
+use crate::graph::onnx::read_onnx;
+use crate::graph::onnx::write::encode;
+use crate::log::text::{MAX_TEXT_BYTES, Text};
+use crate::npu::device::DeviceProfile;
+use crate::shape::ResolvedGraph;
+use flate2::write::GzEncoder;
+use serde::{Deserialize, Serialize};
+use std::io::{self, Cursor};
+use std::sync::Arc;
+
+const FORMAT: u64 = 1;
+/// The folder in the archive that holds a project's members.
+pub const MEMBER_PREFIX: &str = "chipfit/";
+const INDEX: &str = "project.json";
+const MODEL: &str = "model.onnx";
+const BASELINE: &str = "baseline.onnx";
+/// Written last, so that a file that was cut short is never taken for a smaller project.
+const END: &str = "end";
+/// What could not be opened again must not be saved as if it could.
+const MAX_LOG_BYTES: u64 = MAX_TEXT_BYTES / 2;
+
+#[derive(Serialize, Deserialize)]
+struct Index {
+    format: u64,
+    model: Option<FileInfo>,
+    baseline: Option<FileInfo>,
+    logs: Vec<FileInfo>,
+    profiles: Vec<(FileInfo, DeviceProfile)>,
+    settings: Settings,
+}
+
+/// All that a .chipfit file holds.
+pub struct StoredProject {
+    /// The model.
+    pub model: Option<ModelFile>,
+    /// A second model, to compare with.
+    pub baseline: Option<ModelFile>,
+    /// Logs and build files.
+    pub logs: Vec<TextFile>,
+    /// The user's own devices.
+    pub profiles: Vec<ProfileFile>,
+    /// What the user has said and asked.
+    pub settings: Settings,
+}
+
+fn log_name(index: usize) -> String {
+    format!("log{index}.txt")
+}
+
+fn member<'a>(members: &'a [Member], name: &str) -> Result<&'a [u8]> {
+    match members.iter().find(|member| member.path.strip_prefix(MEMBER_PREFIX) == Some(name)) {
+        Some(member) => Ok(&member.bytes),
+        None => bail!(Damaged, "the project is incomplete: it lacks {name}. Copy it again."),
+    }
+}
+
+fn stored_model(members: &[Member], name: &str, file: Option<FileInfo>) -> Result<Option<ModelFile>> {
+    let Some(file) = file else { return Ok(None) };
+    let bytes = member(members, name)?;
+    let graph = read_onnx(Cursor::new(bytes), bytes.len() as u64, None)?;
+    Ok(Some(ModelFile { file, model: Arc::new(ResolvedGraph::new(graph)?) }))
+}
+
+impl StoredProject {
+    /// `None` if the archive is not a project.
+    pub(super) fn from_members(members: &[Member]) -> Result<Option<StoredProject>> {
+        let Ok(index) = member(members, INDEX) else { return Ok(None) };
+        let damaged = || ErrorKind::Damaged.wrap("the project is damaged; ask for it again");
+        let loose: serde_json::Value = serde_json::from_slice(index).map_err(damaged())?;
+        if let Some(format) = loose["format"].as_u64().filter(|&format| format > FORMAT) {
+            bail!(
+                TooNew,
+                "this project has format {format}, from a newer chipfit; this one reads up to format {FORMAT}. \
+                 Update chipfit to open it."
+            );
+        }
+
+        member(members, END)?;
+        let index: Index = serde_json::from_value(loose).map_err(damaged())?;
+
+        let mut logs = Vec::new();
+        for (number, file) in index.logs.into_iter().enumerate() {
+            let body = String::from_utf8_lossy(member(members, &log_name(number))?).into_owned();
+            logs.push(TextFile { file, text: Arc::new(Text::from_clean(body)?) });
+        }
+
+        Ok(Some(StoredProject {
+            model: stored_model(members, MODEL, index.model)?,
+            baseline: stored_model(members, BASELINE, index.baseline)?,
+            logs,
+            profiles: index.profiles.into_iter().map(|(file, profile)| ProfileFile { file, profile }).collect(),
+            settings: index.settings,
+        }))
+    }
+
+    /// The same project gives the same bytes.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        if self.logs.iter().map(|log| log.text.body().len() as u64).sum::<u64>() > MAX_LOG_BYTES {
+            bail!(
+                TooLarge,
+                "the logs are too large for a project, which holds at most {} MiB of them. Remove some first.",
+                MAX_LOG_BYTES >> 20
+            );
+        }
+
+        self.pack().map_err(ErrorKind::System.wrap("cannot pack the project"))
+    }
+
+    fn pack(&self) -> io::Result<Vec<u8>> {
+        let index = Index {
+            format: FORMAT,
+            model: self.model.as_ref().map(|model| model.file.clone()),
+            baseline: self.baseline.as_ref().map(|model| model.file.clone()),
+            logs: self.logs.iter().map(|log| log.file.clone()).collect(),
+            profiles: self.profiles.iter().map(|own| (own.file.clone(), own.profile.clone())).collect(),
+            settings: self.settings.clone(),
+        };
+
+        let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), flate2::Compression::default()));
+        let mut add = |name: &str, bytes: &[u8]| {
+            let mut header = tar::Header::new_ustar();
+            header.set_size(bytes.len() as u64);
+            header.set_mode(0o644);
+            archive.append_data(&mut header, format!("{MEMBER_PREFIX}{name}"), bytes)
+        };
+
+        add(INDEX, &serde_json::to_vec_pretty(&index)?)?;
+        for (name, file) in [(MODEL, &self.model), (BASELINE, &self.baseline)] {
+            if let Some(file) = file {
+                add(name, &encode(&file.model.graph))?;
+            }
+        }
+
+        for (number, log) in self.logs.iter().enumerate() {
+            add(&log_name(number), log.text.body().as_bytes())?;
+        }
+
+        add(END, b"\n")?;
+        archive.into_inner()?.finish()
+    }
+}

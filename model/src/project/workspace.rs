@@ -1,0 +1,162 @@
+//! A project made ready for questions: runs merged, described, and linked to the model.
+
+use super::Project;
+use super::link::{LinkedRun, link_to_model};
+use super::merge::merge_runs;
+use super::settings::{Description, Remembered, RunKey};
+use crate::base::error::{Result, bail};
+use crate::base::ids::RunId;
+use crate::base::known::{Basis, Known};
+use crate::layers::cut::Cut;
+use crate::layers::{LayerGraph, LayerGraphs};
+use crate::log::run::{OutputForm, Place, Run};
+use crate::npu::catalog::Catalog;
+use std::sync::Arc;
+
+/// The project with its runs.
+pub struct Workspace {
+    /// The files and the settings.
+    pub project: Project,
+    /// Indexed by [`RunId`]: those of the logs, then the remembered ones.
+    pub runs: Vec<LinkedRun>,
+    /// `None` without a model.
+    pub layer_graphs: Option<LayerGraphs>,
+}
+
+/// How a description bears on what a run states.
+#[derive(Clone, Copy, PartialEq)]
+enum Authority {
+    FillsGaps,
+    Corrects,
+}
+
+impl Workspace {
+    /// Merges, describes and links the project's runs.
+    pub fn new(project: Project) -> Result<Workspace> {
+        let Project { catalog, settings, .. } = &project;
+        let mut runs = merge_runs(project.sources.iter().flat_map(|source| source.runs.iter()));
+        let mut keys: Vec<RunKey> = runs.iter().map(|run| key_of(run, &project)).collect();
+        for (run, key) in runs.iter_mut().zip(&keys) {
+            describe(run, &settings.described, Authority::FillsGaps, catalog)?;
+            if let Some(correction) = settings.corrections.get(key) {
+                describe(run, correction, Authority::Corrects, catalog)?;
+            }
+        }
+
+        for (index, remembered) in settings.remembered.iter().enumerate() {
+            runs.push(entered_run(remembered, &runs, &project)?);
+            keys.push(RunKey::of_entered(index));
+        }
+
+        let layer_graphs = project.model().cloned().map(LayerGraphs::new);
+        let link = |(run, key)| link_to_model(run, key, catalog, layer_graphs.as_ref());
+        let runs = runs.into_iter().zip(keys).map(link).collect();
+        Ok(Workspace { project, runs, layer_graphs })
+    }
+
+    /// The run with this id, and its links.
+    pub fn linked(&self, id: RunId) -> &LinkedRun {
+        &self.runs[id.0]
+    }
+
+    /// The run with this id.
+    pub fn run(&self, id: RunId) -> &Run {
+        &self.runs[id.0].run
+    }
+
+    /// All runs.
+    pub fn run_ids(&self) -> impl DoubleEndedIterator<Item = RunId> + use<> {
+        (0..self.runs.len()).map(RunId)
+    }
+
+    /// The runs that are worth listing: a build file by itself is one only if it shows a result or stages.
+    pub fn listed_runs(&self) -> impl Iterator<Item = &LinkedRun> {
+        self.runs.iter().filter(|linked| linked.run.has_result() || linked.run.shows_stages())
+    }
+
+    /// The layers that this cut keeps; `None` without a model.
+    pub fn network(&self, cut: &Cut) -> Result<Option<Arc<LayerGraph>>> {
+        self.layer_graphs.as_ref().map(|graphs| graphs.at_cut(cut)).transpose()
+    }
+}
+
+fn key_of(run: &Run, project: &Project) -> RunKey {
+    let Place { source, line } = run.spans.first().map(|span| span.first).unwrap_or_default();
+    RunKey(format!("{}@{}:{}", project.source(source).file.name, source.0, line.0 + 1))
+}
+
+/// A remembered result as a run. What it does not say is as in the latest run on that device.
+fn entered_run(remembered: &Remembered, earlier: &[Run], project: &Project) -> Result<Run> {
+    let Project { catalog, settings, .. } = project;
+    let given = &remembered.description;
+    let latest = earlier.iter().rfind(|run| run.device.is_some());
+    let devices = [
+        given.device.as_ref(),
+        settings.described.device.as_ref(),
+        latest.and_then(Run::device),
+        settings.question.device.as_ref(),
+    ];
+    let Some(device) = devices.into_iter().flatten().next() else {
+        bail!(Request, "a remembered result needs a device. Name one, or load a log that does.");
+    };
+
+    let device = catalog.device(device)?;
+
+    let mut run = Run { outcome: remembered.outcome, ..Run::new(device.vendor.clone(), OutputForm::ENTERED) };
+    if let Some(latest) = latest
+        && latest.device() == Some(&device.id)
+    {
+        run.options.clone_from(&latest.options);
+        run.chips.clone_from(&latest.chips);
+        run.cut.clone_from(&latest.cut);
+    }
+
+    let description = Description {
+        device: Some(device.id.clone()),
+        chips: given.chips.or(settings.described.chips),
+        ..given.clone()
+    };
+
+    describe(&mut run, &description, Authority::Corrects, catalog)?;
+    Ok(run)
+}
+
+fn describe(run: &mut Run, description: &Description, authority: Authority, catalog: &Catalog) -> Result<()> {
+    let corrects = authority == Authority::Corrects;
+    if let Some(id) = &description.device {
+        let device = catalog.device(id)?;
+        // A device that was only assumed gives way to one that looks the same in a log, not to any other.
+        let looks_alike =
+            run.device().and_then(|id| catalog.device(id).ok()).is_none_or(|own| own.units == device.units);
+        let is_open = run.device.as_ref().and_then(Known::firm).is_none() && looks_alike;
+        if device.vendor == run.vendor && (corrects || is_open) {
+            run.device = Some(Basis::Given.of(device.id.clone()));
+        }
+    }
+
+    let counts = catalog.device_of(run).map(|device| device.chips.clone()).unwrap_or_default();
+    let is_open = run.chips.as_ref().and_then(Known::firm).is_none();
+    if let Some(chips) = description.chips
+        && (corrects || is_open)
+        && (1..=counts.most).contains(&chips)
+    {
+        run.chips = Some(Basis::Given.of(chips));
+    }
+
+    run.chips.get_or_insert(Basis::Assumed.of(counts.default));
+
+    if let Some(size) = description.size {
+        run.size = Some(Basis::Given.of(size));
+    }
+
+    if description.version.is_some() {
+        run.version.clone_from(&description.version);
+    }
+
+    for (name, value) in &description.options {
+        if corrects || !run.options.contains_key(name) {
+            run.set_option(name, value);
+        }
+    }
+    Ok(())
+}
