@@ -95,13 +95,13 @@ fn json_keeps_its_keys() {
     let keys = |value: &Value| value.as_object().unwrap().keys().cloned().collect::<Vec<_>>().join(" ");
     assert_eq!(
         keys(&answer),
-        "schema size device chips verdict resources fps largest_size min_chips stages notices advice runs"
+        "schema size device chips verdict resources fps largest_size min_chips stages notices advice runs diagnostics"
     );
-    assert_eq!(keys(&answer["verdict"]), "status summary resource origin nodes");
+    assert_eq!(keys(&answer["verdict"]), "status summary resource origin nodes stage finding names");
     assert_eq!(keys(&answer["resources"][0]), "id needed available origin low high fatal");
     assert_eq!(
         keys(&answer["runs"][0]),
-        "vendor device chips size options version outcome error fps measured_fps resources contexts findings links link_origins"
+        "vendor device chips size options version outcome error fps measured_fps resources contexts findings links link_origins stage"
     );
 }
 

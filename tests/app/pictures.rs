@@ -61,10 +61,18 @@ fn other_cases_and_other_screens() {
     scaled.open_sample("mx3");
     shoot(scaled, Tab::Overview, "overview-200-percent", results);
     let plain = &mut plain_window();
-    for id in ["mx3", "hailo"] {
+    for id in ["mx3", "hailo", "parse"] {
         plain.open_sample(id);
         shoot(plain, Tab::Overview, &format!("overview-{id}"), results);
     }
+
+    plain.open_sample("parse");
+    let whole = plain.analysis().network().unwrap().cut.clone();
+    plain.send(Command::Ask(Question { cut: Some(whole), ..Question::default() }));
+    plain.click("Layers");
+    select_suspect(plain);
+    plain.remove_cursor();
+    shoot(plain, Tab::Layers, "operators", results);
 
     // No sample has cluster tables, since the case behind it has none.
     let folder = tempfile::tempdir().unwrap();

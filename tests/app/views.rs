@@ -34,9 +34,12 @@ fn selected(window: &Window) -> &str {
 #[test]
 fn each_sample_is_one_click_from_the_start_screen() {
     let mut window = plain_window();
-    for (sample, says) in
-        SAMPLES.iter().zip(["needs 5.30 MB of L1", "A smaller input will not help", "fit in field (119)"])
-    {
+    for (sample, says) in SAMPLES.iter().zip([
+        "needs 5.30 MB of L1",
+        "A smaller input will not help",
+        "fit in field (119)",
+        "End the model at its head",
+    ]) {
         window.click(sample.title);
         assert_says(&window.text(), &["FAILED", says, "Sample, written by us"]);
         window.press(Modifiers::COMMAND, Key::W);
@@ -92,6 +95,18 @@ fn advice_and_devices_apply_with_a_click() {
     window.click("All devices");
     window.click("Hailo-8L");
     assert_eq!(point_label(window.analysis()), "640x640 on Hailo-8L");
+}
+
+#[test]
+fn a_parse_failure_leads_to_its_node_and_the_cure_applies_with_a_click() {
+    let mut window = with_sample("parse");
+    window.click("Operator: Reshape");
+    assert_says(&window.text(), &["It may stop the compile", "The decoding is left in the graph"]);
+
+    window.press(Modifiers::NONE, Key::Escape);
+    window.widget("Try: End the model at its head convolutions").click_accesskit();
+    window.settle();
+    assert_eq!(window.analysis().verdict.status, Status::WithinLimits);
 }
 
 #[test]

@@ -5,18 +5,18 @@ use chipfit_model::base::ids::{LayerId, ResourceId, SourceId, VendorId};
 use chipfit_model::base::known::Basis;
 use chipfit_model::base::shell::shell_line;
 use chipfit_model::base::units::{Bytes, Unit, greatest_by};
-use chipfit_model::layers::LayerKind;
 use chipfit_model::layers::sized::{FeatureMap, SizedLayers};
 use chipfit_model::log::links::{Link, LinkBasis, Links};
 use chipfit_model::log::messages::MessageCatalog;
-use chipfit_model::log::run::{Options, OutputForm, Place, Run, SourceKind};
+use chipfit_model::log::run::{LoggedResource, Options, OutputForm, Place, Quote, Run, SourceKind};
 use chipfit_model::log::text::Text;
 use chipfit_model::npu::catalog::Catalog;
 use chipfit_model::npu::device::{Device, DeviceProfile, ProfileFigures, VendorData};
 use chipfit_model::npu::mapping::{Gauge, HardwareUnit, Mapping, Occupancy};
 use chipfit_model::npu::resource::{Resource, ResourceKind};
+use chipfit_model::npu::rules::RuleTable;
 use chipfit_model::npu::vendor::{
-    BrokenRule, Certainty, Change, Choice, Diagnostic, EstimateInput, OptionKind, Reading, Vendor, Working, round_up,
+    Certainty, Change, Choice, EstimateInput, OptionKind, Reading, Vendor, Working, round_up,
 };
 use std::sync::{Arc, LazyLock};
 
@@ -33,11 +33,17 @@ const PROFILE: &str = r#"{
 
 const MESSAGES: &str = r#"{
     "noise": ["spinning"],
+    "collect": { "kind": "collect", "title": "Add all that acmec printed", "detail": "It has the cause." },
     "messages": [{
-        "needle": "out of scratch", "title": "The scratch pad is full", "meaning": "One output does not fit.",
-        "cause": "size", "worked": [], "source": "Made up for the tests"
+        "id": "acme.scratch", "needles": ["out of scratch"], "stage": "compile", "cause": "size", "is_common": true,
+        "title": "The scratch pad is full", "meaning": "One output does not fit.", "source": "Made up for the tests"
     }]
 }"#;
+
+const RULES: &str = r#"{ "rules": [{
+    "id": "product", "operators": ["MatMul"], "when": "always", "severity": "risk",
+    "limit": "It has no matrix unit", "source": "Made up for the tests"
+}] }"#;
 
 static SCRATCH: ResourceKind = ResourceKind {
     id: ResourceId::of("scratch"),
@@ -160,16 +166,23 @@ impl Vendor for Acme {
         vec![Working { title: "Pages", text: format!("{} in pages of {PAGE} bytes", map.bytes()) }]
     }
 
-    fn diagnose(&self, sized: &SizedLayers) -> Vec<Diagnostic> {
-        let products = sized.network.ids().filter(|&id| sized.network.layer(id).kind == LayerKind::MatMul);
-        products.map(|layer| Diagnostic { layer, rule: BrokenRule::ProductOutsideAttention }).collect()
+    fn limits_in(&self, error: &Quote, device: &Device) -> Vec<LoggedResource> {
+        let profile: &AcmeProfile = device.figures.get();
+        vec![SCRATCH.logged(None, Some(profile.scratch.0), error.place)]
+    }
+
+    fn operator_rules(&self) -> &'static RuleTable {
+        static TABLE: LazyLock<RuleTable> = LazyLock::new(|| RuleTable::embedded(RULES));
+        &TABLE
     }
 
     fn line_for(&self, change: Change) -> Option<String> {
         match change {
             Change::Option(name, value) => Some(format!("acmec --{name} {value}")),
-            Change::EndNodes(nodes) => Some(format!("acmec --stop {}", shell_line(nodes))),
-            Change::Chips(_) => None,
+            Change::CutDecoding(nodes) | Change::EndNodes { nodes, .. } => {
+                Some(format!("acmec --stop {}", shell_line(nodes)))
+            }
+            Change::Chips(_) | Change::StartNodes { .. } => None,
         }
     }
 }

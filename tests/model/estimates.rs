@@ -100,7 +100,7 @@ fn real_results_bracket_the_limit_and_outrank_the_estimate() {
     let expected = [Status::WithinLimits, Status::Compiled, Status::AtRisk, Status::Failed, Status::Over];
     assert_eq!(["128", "256", "600", "1024", "1200"].map(|side| status(on("hailo8", side))), expected);
     assert_eq!(status(with(on("hailo8", "1200"), "level", "0")), Status::WithinLimits);
-    assert_says(&advice(&workspace, &on("hailo8", "1024")), &["Compile 512x512 next [imgsz=512]"]);
+    assert_says(&advice(&workspace, &on("hailo8", "1024")), &["Compile 512x512 next []"]);
 }
 
 #[test]

@@ -4,10 +4,12 @@ mod bad_models;
 #[path = "../common/mod.rs"]
 mod common;
 mod estimates;
+mod failures;
 mod families;
 mod layers;
 mod logs;
 mod new_vendor;
+mod operators;
 mod projects;
 mod reference;
 mod reports;

@@ -4,7 +4,6 @@ use crate::common::*;
 use chipfit_model::analysis::analyse;
 use chipfit_model::analysis::inspect::inspect;
 use chipfit_model::analysis::metric::Metric;
-use chipfit_model::analysis::notice::Notice;
 use chipfit_model::analysis::status::Status;
 use chipfit_model::base::ids::LayerId;
 use chipfit_model::layers::cut::Cut;
@@ -66,13 +65,12 @@ fn its_operator_rules_and_its_lines_to_paste_are_shown() {
     let workspace = with_acme(&[&yolo(Yolo::V11n, "32")]);
     let whole = Cut::whole(workspace.project.model().unwrap());
     let report = Report::new(&workspace, &Question { cut: Some(whole), ..on("acme1", "32") }).unwrap();
-    assert!(
-        report.analysis.notices.iter().any(|notice| matches!(notice, Notice::Operators(broken) if broken.len() == 2))
-    );
+    assert_eq!(report.analysis.diagnostics.len(), 2);
+    assert_eq!(report.advice[0].paste.as_ref().unwrap().matches("/Conv").count(), 6);
 
     let catalog = acme::catalog();
     let vendor = catalog.vendors().last().unwrap();
-    assert_eq!(vendor.line_for(Change::EndNodes(&["a b".into()])).unwrap(), "acmec --stop 'a b'");
+    assert_eq!(vendor.line_for(Change::CutDecoding(&["a b".into()])).unwrap(), "acmec --stop 'a b'");
     assert_eq!(vendor.compiled_file(b"\0ACME", "net.bin"), Some("a compiled Acme program"));
 }
 

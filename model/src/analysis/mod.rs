@@ -17,8 +17,9 @@ pub mod verdict;
 
 use crate::base::error::Result;
 use crate::base::figure::Figure;
-use crate::base::ids::{DeviceId, LayerId, RunId};
+use crate::base::ids::{DeviceId, LayerId, NodeId, RunId};
 use crate::base::size::Size;
+use crate::graph::Node;
 use crate::layers::LayerGraph;
 use crate::layers::sized::SizedLayers;
 use crate::log::links::CompilerName;
@@ -27,6 +28,7 @@ use crate::log::run::{Options, Outcome};
 use crate::npu::device::Device;
 use crate::npu::mapping::{MappedLayer, Mapping};
 use crate::npu::resource::{Resource, fewest_chips};
+use crate::npu::rules::Diagnostic;
 use crate::project::settings::Question;
 use crate::project::workspace::Workspace;
 use memory::MapMemory;
@@ -65,6 +67,8 @@ pub struct Analysis {
     pub largest_size: Option<Size>,
     /// The fewest chips on which no need is known to be over.
     pub min_chips: Option<u32>,
+    /// The nodes inside the cut that break one of the vendor's rules, in graph order.
+    pub diagnostics: Vec<Diagnostic>,
     /// Assumptions, unknowns and mismatches.
     pub notices: Vec<Notice>,
     /// For each layer.
@@ -75,6 +79,11 @@ impl Analysis {
     /// The layers that it is about.
     pub fn network(&self) -> Option<&Arc<LayerGraph>> {
         self.sized.as_ref().map(|sized| &sized.network)
+    }
+
+    /// One of the model's nodes.
+    pub fn node(&self, id: NodeId) -> Option<&Node> {
+        Some(self.network()?.model.graph.node(id))
     }
 
     /// The id of its device.
@@ -123,7 +132,7 @@ pub fn analyse(workspace: &Workspace, question: &Question) -> Result<Analysis> {
 
     mapping.layers.resize(layer_count, MappedLayer::default());
 
-    let diagnostics = query.target.zip(sized).map(|(target, sized)| target.vendor.diagnose(sized)).unwrap_or_default();
+    let diagnostics = sized.map(|sized| query.preflight.diagnostics(sized)).unwrap_or_default();
     let min_chips = min_chips(&query, &resources);
     let inputs =
         VerdictInputs { query: &query, resources: &resources, diagnostics: &diagnostics, largest_size, min_chips };
@@ -138,7 +147,8 @@ pub fn analyse(workspace: &Workspace, question: &Question) -> Result<Analysis> {
         anchor: query.runs.anchor,
         compiler_names: links.map_or_else(|| vec![None; layer_count], |links| links.compiler_names(layer_count)),
         memory: sized.map(|sized| MapMemory::of(sized, query.target)).unwrap_or_default(),
-        notices: notice::notices(&query, diagnostics),
+        notices: notice::notices(&query, &diagnostics),
+        diagnostics,
         options: query.options,
         sized: query.sized,
         resources,

@@ -3,7 +3,7 @@
 use super::query::ResolvedQuery;
 use crate::base::ids::{NodeId, RunId};
 use crate::layers::sized::SizedLayers;
-use crate::npu::vendor::Diagnostic;
+use crate::npu::rules::Diagnostic;
 use crate::project::link::RunCaveat;
 use crate::shape::caveats::{ShapeCaveat, shape_caveats};
 
@@ -14,8 +14,10 @@ pub enum Notice {
     Run(RunCaveat),
     /// About the shapes at this size.
     Shape(ShapeCaveat),
-    /// Layers that the device is not known to run. There is at least one.
-    Operators(Vec<Diagnostic>),
+    /// The verdict holds only if the compiler is told to end the model before its decoding.
+    AssumedCut,
+    /// The analysis has diagnostics.
+    Operators,
 }
 
 impl Notice {
@@ -34,7 +36,9 @@ impl Notice {
             Notice::Shape(ShapeCaveat::Generated(_)) => "resized_constants",
             Notice::Shape(ShapeCaveat::Embeddings(_)) => "resized_embeddings",
             Notice::Shape(ShapeCaveat::LearnedWeights(_)) => "learned_weights",
-            Notice::Operators(_) => "unsupported_operators",
+            Notice::Run(RunCaveat::UnprofiledDevice(_)) => "unknown_device",
+            Notice::AssumedCut => "assumed_cut",
+            Notice::Operators => "unsupported_operators",
         }
     }
 
@@ -50,7 +54,7 @@ impl Notice {
 }
 
 /// Those of the run in view, every run's doubts about the model, then those of the layers.
-pub(super) fn notices(query: &ResolvedQuery, diagnostics: Vec<Diagnostic>) -> Vec<Notice> {
+pub(super) fn notices(query: &ResolvedQuery, diagnostics: &[Diagnostic]) -> Vec<Notice> {
     let workspace = query.workspace;
     let of_run = |id: RunId| workspace.linked(id).caveats.iter().cloned().map(Notice::Run);
     let in_view = query.runs.deciding.or(query.runs.anchor).or(workspace.run_ids().next_back());
@@ -69,7 +73,11 @@ pub(super) fn notices(query: &ResolvedQuery, diagnostics: Vec<Diagnostic>) -> Ve
     }
 
     if !diagnostics.is_empty() {
-        notices.push(Notice::Operators(diagnostics));
+        notices.push(Notice::Operators);
+    }
+
+    if query.assumes_cut() {
+        notices.insert(0, Notice::AssumedCut);
     }
     notices
 }

@@ -11,7 +11,8 @@ use crate::log::run::{Options, Outcome, Run};
 use crate::npu::device::{Device, VendorData};
 use crate::npu::mapping::Mapping;
 use crate::npu::resource::Resource;
-use crate::npu::vendor::{Anchor, EstimateInput};
+use crate::npu::rules::Preflight;
+use crate::npu::vendor::{Anchor, Change, EstimateInput};
 use crate::project::link::LinkedRun;
 use crate::project::settings::Question;
 use crate::project::workspace::Workspace;
@@ -28,6 +29,7 @@ pub struct ResolvedQuery<'a> {
     pub options: Options,
     pub sized: Option<SizedLayers>,
     pub runs: RunSelection,
+    pub preflight: Preflight,
     /// The options in the vendor's own type, parsed once for all sizes.
     parsed_options: VendorData,
     /// The anchor differs from the question in nothing but perhaps its size.
@@ -41,7 +43,7 @@ fn default_run(workspace: &Workspace, asked: Option<&Device>) -> Option<RunId> {
     workspace.run_ids().max_by_key(|&id| {
         let run = workspace.run(id);
         let is_on_device = asked.is_some_and(|device| run.device() == Some(&device.id));
-        (is_on_device, !run.is_entered(), run.has_result(), id)
+        (is_on_device, !run.lacks_vendor(), !run.is_entered(), run.has_result(), id)
     })
 }
 
@@ -79,6 +81,7 @@ impl<'a> ResolvedQuery<'a> {
             options: question.options.clone(),
             sized: None,
             runs: RunSelection::default(),
+            preflight: Preflight::default(),
             parsed_options: VendorData::new(()),
             is_like_anchor: false,
             estimate_at_anchor: vec![],
@@ -94,7 +97,40 @@ impl<'a> ResolvedQuery<'a> {
         }
 
         query.sized = query.size_layers()?;
+        query.preflight = query.check_operators().unwrap_or_default();
         Ok(query)
+    }
+
+    fn check_operators(&self) -> Option<Preflight> {
+        let target = self.target.filter(|target| target.is_known)?;
+        let sized = self.sized.as_ref()?;
+        let mut preflight = Preflight::new(target.vendor.operator_rules(), &target.device.id, sized);
+
+        let is_proof = |linked: &LinkedRun| {
+            let has_same_cut = linked.sized.as_ref().is_some_and(|logged| logged.network.cut == sized.network.cut);
+            linked.run.outcome == Outcome::Compiled && target.has(&linked.run) && has_same_cut
+        };
+
+        if self.workspace.runs.iter().any(is_proof) {
+            preflight.forget_disproved();
+        }
+        Some(preflight)
+    }
+
+    /// The run at this point if it failed, or else the latest failure that bears on it.
+    pub fn failure(&self) -> Option<&'a LinkedRun> {
+        let id = self.runs.deciding.or(self.comparable(Outcome::Failed, |_| true))?;
+        Some(self.workspace.linked(id)).filter(|linked| linked.run.outcome == Outcome::Failed)
+    }
+
+    /// Whether the answer rests on leaving the decoding to the host, which nothing shows that the user does.
+    pub fn assumes_cut(&self) -> bool {
+        let Some(target) = self.target.filter(|target| target.is_known) else { return false };
+        let Some(sized) = &self.sized else { return false };
+
+        let is_shown = self.question.cut.is_some() || self.runs.deciding.is_some() || self.anchor_run().is_some();
+        let needs_telling = target.vendor.line_for(Change::CutDecoding(&sized.network.cut.end)).is_some();
+        !is_shown && sized.network.host_nodes > 0 && needs_telling
     }
 
     fn prepare_anchor(&mut self, target: Target<'a>) {

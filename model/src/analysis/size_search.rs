@@ -8,9 +8,11 @@ use crate::log::messages::Cause;
 use crate::log::run::{Outcome, Run};
 use crate::npu::resource::Resource;
 
-/// The answer at one size, by the limits and brackets alone.
+/// The answer at one size, whether or not a run is of that size.
 pub struct Probe {
     pub status: Status,
+    /// The status if no operator broke a rule.
+    pub by_limits: Status,
     pub resources: Vec<Resource>,
 }
 
@@ -21,8 +23,11 @@ pub fn probe(query: &ResolvedQuery, size: Size, scratch: &mut SizedLayers) -> Op
     }
 
     let resources = query.resources(Some(size), Some(scratch));
-    let status = estimate_status(query, Some(size), Some(scratch), &resources, &[]).status;
-    Some(Probe { status, resources })
+    let status_with = |operators| estimate_status(query, Some(size), Some(scratch), &resources, operators).status;
+
+    let by_limits = status_with(None);
+    let status = query.preflight.worst(scratch).map_or(by_limits, |worst| status_with(Some(worst)));
+    Some(Probe { status, by_limits, resources })
 }
 
 /// The last of `sizes` before the first that `fails`; `None` if the first fails or none does. Needs only grow with
@@ -51,7 +56,7 @@ pub fn sizes_of_this_shape(query: &ResolvedQuery) -> Vec<Size> {
 
 /// The last of `sizes` that is within limits, if a later one is not.
 pub fn largest_good(query: &ResolvedQuery, sizes: &[Size]) -> Option<Size> {
-    last_before(query, sizes, |probe, _| !probe.status.is_good())
+    last_before(query, sizes, |probe, _| !probe.by_limits.is_good())
 }
 
 /// The largest legal size at this aspect ratio before any limit is over.

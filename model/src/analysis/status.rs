@@ -7,7 +7,7 @@ use crate::layers::sized::SizedLayers;
 use crate::log::messages::Cause;
 use crate::log::run::Outcome;
 use crate::npu::resource::{Level, Resource, tightest};
-use crate::npu::vendor::Diagnostic;
+use crate::npu::rules::Severity;
 use serde::Serialize;
 use strum::IntoStaticStr;
 
@@ -40,6 +40,11 @@ impl Status {
             Outcome::Failed => Status::Failed,
             Outcome::Unfinished => Status::Unfinished,
         }
+    }
+
+    /// The status of a model that breaks an operator rule.
+    pub fn of_severity(severity: Severity) -> Status {
+        if severity == Severity::Fails { Status::Over } else { Status::AtRisk }
     }
 
     /// It compiled, or is expected to.
@@ -83,7 +88,6 @@ pub(super) struct Estimate<'a> {
 
 /// What the comparable runs say about one size.
 struct Brackets {
-    any_pass: Option<RunId>,
     larger_pass: Option<RunId>,
     /// Of a limit, at this size or a smaller one.
     limit_failure: Option<RunId>,
@@ -116,7 +120,6 @@ impl Brackets {
         });
 
         Brackets {
-            any_pass,
             larger_pass: query.comparable(Outcome::Compiled, |run| run.chips() <= chips && covers(run.size(), size)),
             limit_failure: smaller_failure(&[Cause::Size, Cause::Resources]),
             other_failure: smaller_failure(&[Cause::Other]),
@@ -132,7 +135,7 @@ pub(super) fn estimate_status<'a>(
     size: Option<Size>,
     sized: Option<&SizedLayers>,
     resources: &'a [Resource],
-    diagnostics: &[Diagnostic],
+    operators: Option<Severity>,
 ) -> Estimate<'a> {
     let runs = Brackets::around(query, size);
     let tightest = tightest(resources);
@@ -140,9 +143,12 @@ pub(super) fn estimate_status<'a>(
     let limit = tightest.map_or(Evidence::TooLittle, Evidence::Limit);
     let is = |status, evidence| Estimate { status, evidence };
 
-    if let Some(pass) = runs.larger_pass {
+    if operators == Some(Severity::Fails) {
+        is(Status::Over, Evidence::Operators)
+    } else if let Some(pass) = runs.larger_pass {
         match runs.limit_failure {
             Some(failure) => is(Status::AtRisk, Evidence::SmallerFailure(failure)),
+            None if operators.is_some() => is(Status::AtRisk, Evidence::Operators),
             None => is(Status::WithinLimits, Evidence::LargerPass(pass)),
         }
     } else if level == Level::Over {
@@ -155,7 +161,7 @@ pub(super) fn estimate_status<'a>(
         is(Status::AtRisk, Evidence::GraphFailure(failure))
     } else if level == Level::Near {
         is(Status::AtRisk, limit)
-    } else if !diagnostics.is_empty() && runs.any_pass.is_none() {
+    } else if operators.is_some() {
         is(Status::AtRisk, Evidence::Operators)
     } else if level == Level::Unknown || sized.is_none_or(SizedLayers::is_partial) {
         is(Status::Unknown, Evidence::TooLittle)

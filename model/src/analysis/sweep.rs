@@ -180,7 +180,7 @@ fn sweep<T: Send>(
             return None;
         }
 
-        let Probe { status, resources } = probe(query, size, scratch)?;
+        let Probe { status, resources, .. } = probe(query, size, scratch)?;
         let mut runs = query.runs.comparable.iter().map(|&id| query.workspace.run(id));
         let real = runs.find(|run| run.size() == Some(size) && run.chips() == Some(query.chips));
         let fps = if with_fps { query.mapping(Some(size), Some(scratch), &resources).fps } else { None };

@@ -6,12 +6,13 @@ use super::status::{Estimate, Evidence, Status, estimate_status};
 use crate::base::figure::Origin;
 use crate::base::ids::{LayerId, ResourceId};
 use crate::base::size::Size;
+use crate::log::findings::blamed_names;
 use crate::log::links::{LinkBasis, name_candidates};
-use crate::log::messages::{Cause, KnownMessage};
+use crate::log::messages::{Cause, CompileStage, Fields, KnownMessage};
 use crate::log::run::{Measurement, Options, Outcome, Place, Quote, Run};
 use crate::npu::catalog::Catalog;
 use crate::npu::resource::{Level, Resource, tightest};
-use crate::npu::vendor::Diagnostic;
+use crate::npu::rules::Diagnostic;
 use crate::project::link::LinkedRun;
 
 /// Whether the model compiles, and why.
@@ -23,7 +24,20 @@ pub struct Verdict {
     pub reason: Reason,
     /// What is to blame.
     pub blame: Blame,
+    /// Where the deciding run ended or stopped.
+    pub stage: Option<CompileStage>,
+    /// The catalogue's entry that explains the deciding run's failure.
+    pub message: Option<&'static KnownMessage>,
 }
+
+impl Verdict {
+    fn new(status: Status, reason: Reason, blame: Blame) -> Verdict {
+        Verdict { status, reason, blame, stage: None, message: None }
+    }
+}
+
+/// What a verdict that rests on operator rules gives as its resource.
+pub const OPERATORS: ResourceId = ResourceId::of("operators");
 
 /// What a verdict points at. Whatever is not known is left empty.
 #[derive(Clone, Debug, Default)]
@@ -36,6 +50,8 @@ pub struct Blame {
     pub layers: Vec<LayerId>,
     /// Their ONNX nodes.
     pub nodes: Vec<String>,
+    /// The nodes and layers that the failure itself names.
+    pub names: Vec<String>,
     /// The line of the log.
     pub place: Option<Place>,
 }
@@ -70,8 +86,10 @@ pub enum Reason {
     BelowFailure(RunSummary),
     /// A run at another size failed on the graph itself.
     GraphFailure(RunSummary),
-    /// Layers that the device is not known to run. There is at least one.
+    /// The most serious of the diagnostics. There is at least one.
     Operators(Vec<Diagnostic>),
+    /// The text is a Python or shell error that shows no vendor.
+    ForeignError(CompilerError),
     /// Without a model, only the runs' own points can be answered.
     NoRunHere,
     /// There are only build files, and no ending.
@@ -91,6 +109,17 @@ pub struct Success {
     pub compiled_with: Vec<Options>,
     /// The options of each that failed.
     pub failed_with: Vec<Options>,
+}
+
+impl CompilerError {
+    fn of(run: &Run) -> Option<CompilerError> {
+        Some(CompilerError {
+            text: run.error.as_ref()?.text.clone(),
+            message: run.known_cause(),
+            cause: run.cause(),
+            has_mapping: run.fps.is_some(),
+        })
+    }
 }
 
 /// A fatal message.
@@ -177,22 +206,17 @@ impl VerdictInputs<'_> {
         let linked = self.query.workspace.linked(id);
         let run = &linked.run;
 
-        match run.outcome {
-            Outcome::Compiled => Verdict {
-                status: Status::Compiled,
-                reason: Reason::Compiled(self.success(run)),
-                blame: Blame::default(),
-            },
+        let verdict = match run.outcome {
+            Outcome::Compiled => Verdict::new(Status::Compiled, Reason::Compiled(self.success(run)), Blame::default()),
             Outcome::Unfinished => {
                 let place = run.spans.first().map(|span| Place { line: span.last, ..span.first });
-                Verdict {
-                    status: Status::Unfinished,
-                    reason: Reason::Unfinished { has_mapping: run.fps.is_some() },
-                    blame: Blame { place, ..Blame::default() },
-                }
+                let reason = Reason::Unfinished { has_mapping: run.fps.is_some() };
+                Verdict::new(Status::Unfinished, reason, Blame { place, ..Blame::default() })
             }
             Outcome::Failed => self.of_failure(linked),
-        }
+        };
+
+        Verdict { stage: run.stage, message: run.known_cause(), ..verdict }
     }
 
     fn success(&self, run: &Run) -> Success {
@@ -215,6 +239,20 @@ impl VerdictInputs<'_> {
         let layers = network.attention_of(layer).map_or(vec![layer], |block| block.layers.clone());
         let nodes = layers.iter().flat_map(|&id| network.node_names(id)).map(str::to_owned).collect();
         Blame { layers, nodes, ..Blame::default() }
+    }
+
+    fn blame_diagnostics<'d>(&self, diagnostics: impl Iterator<Item = &'d Diagnostic>) -> Blame {
+        let mut blame = Blame::default();
+        let Some(sized) = &self.query.sized else { return blame };
+
+        for diagnostic in diagnostics {
+            blame.origin = Some(Origin::Estimated);
+            blame.layers.push(diagnostic.layer);
+            blame.nodes.push(sized.network.model.graph.node(diagnostic.node).name.clone());
+        }
+
+        blame.layers.dedup();
+        blame
     }
 
     fn way_out(&self, resource: &Resource) -> WayOut {
@@ -249,7 +287,8 @@ impl VerdictInputs<'_> {
 
     fn of_failure(&self, linked: &LinkedRun) -> Verdict {
         let run = &linked.run;
-        let message = run.fatal_message();
+        let message = run.known_cause();
+        let names = blamed_names(&run.findings);
         let named = message.and_then(|message| message.resource.as_ref());
         let logged_over = self.resources.iter().find(|resource| resource.is_logged() && resource.is_fatal());
         let logged = logged_over.or(self.resources.iter().find(|resource| Some(&resource.kind.id) == named));
@@ -257,13 +296,21 @@ impl VerdictInputs<'_> {
 
         let mut blame = match linked.links.suspect {
             Some(suspect) => self.blame_layer(Some(suspect)),
-            None => blame_mentions(linked),
+            None => blame_mentions(linked, &names),
         };
 
-        if blame.layers.is_empty() && logged.is_none() {
+        if blame.nodes.is_empty()
+            && let Some(message) = message
+        {
+            blame =
+                self.blame_diagnostics(self.diagnostics.iter().filter(|found| message.rules.contains(&found.rule.id)));
+        }
+
+        if blame.nodes.is_empty() && logged.is_none() {
             blame = self.blame_layer(guessed.and_then(|resource| resource.layer));
         }
 
+        blame.names = names.names().cloned().collect();
         blame.place = run.error.as_ref().map(|error| error.place);
         blame.resource = logged.or(guessed).map(|resource| &resource.kind.id).or(named).cloned();
         if logged.is_some() || named.is_some() {
@@ -276,24 +323,20 @@ impl VerdictInputs<'_> {
             Reason::OverLimit(resource.clone().at(blame.layers.first().copied()), self.way_out(resource))
         } else if let Some(resource) = guessed {
             Reason::ProbablyOverLimit(resource.clone(), self.way_out(resource))
-        } else if let Some(error) = &run.error {
-            Reason::CompilerError(CompilerError {
-                text: error.text.clone(),
-                message,
-                cause: run.cause(),
-                has_mapping: run.fps.is_some(),
-            })
+        } else if let Some(error) = CompilerError::of(run) {
+            Reason::CompilerError(error)
         } else {
             Reason::EnteredFailure
         };
 
-        Verdict { status: Status::Failed, reason, blame }
+        Verdict::new(Status::Failed, reason, blame)
     }
 
     fn of_estimate(&self) -> Verdict {
         let query = self.query;
+        let worst = self.diagnostics.iter().map(|diagnostic| diagnostic.severity).max();
         let Estimate { status, evidence } =
-            estimate_status(query, query.size, query.sized.as_ref(), self.resources, self.diagnostics);
+            estimate_status(query, query.size, query.sized.as_ref(), self.resources, worst);
         let summary = |id| RunSummary::of(query.workspace.run(id), &query.workspace.project.catalog);
 
         let reason = match evidence {
@@ -304,11 +347,14 @@ impl VerdictInputs<'_> {
             Evidence::SmallerFailure(id) => Reason::SmallerFailure(summary(id)),
             Evidence::BelowFailure(id) => Reason::BelowFailure(summary(id)),
             Evidence::GraphFailure(id) => Reason::GraphFailure(summary(id)),
-            Evidence::Operators => Reason::Operators(self.diagnostics.to_vec()),
+            Evidence::Operators => Reason::Operators(
+                self.diagnostics.iter().filter(|found| Some(found.severity) == worst).cloned().collect(),
+            ),
             Evidence::TooLittle => self.what_is_missing(),
         };
 
-        Verdict { status, blame: self.estimated_blame(&reason, status), reason }
+        let blame = self.estimated_blame(&reason, status);
+        Verdict::new(status, reason, blame)
     }
 
     fn estimated_blame(&self, reason: &Reason, status: Status) -> Blame {
@@ -330,13 +376,20 @@ impl VerdictInputs<'_> {
                 }
             }
             Reason::Operators(diagnostics) => {
-                Blame { origin: Some(Origin::Estimated), ..self.blame_layer(Some(diagnostics[0].layer)) }
+                Blame { resource: Some(OPERATORS), ..self.blame_diagnostics(diagnostics.iter()) }
             }
             _ => Blame::default(),
         }
     }
 
     fn what_is_missing(&self) -> Reason {
+        let foreign = self.query.workspace.runs.iter().rfind(|linked| linked.run.lacks_vendor());
+        if self.query.target.is_none()
+            && let Some(error) = foreign.and_then(|linked| CompilerError::of(&linked.run))
+        {
+            return Reason::ForeignError(error);
+        }
+
         let has_result = self.query.workspace.runs.iter().any(|linked| linked.run.has_result());
         match self.query.sized {
             None if has_result => Reason::NoRunHere,
@@ -347,11 +400,21 @@ impl VerdictInputs<'_> {
     }
 }
 
-/// Blames the layers that the run's error names.
-fn blame_mentions(LinkedRun { run, links, .. }: &LinkedRun) -> Blame {
-    let words = run.error.iter().flat_map(|error| name_candidates(&error.text));
+/// Blames the layers that the run's failure names.
+fn blame_mentions(LinkedRun { run, links, sized, .. }: &LinkedRun, names: &Fields) -> Blame {
     let mut blame = Blame::default();
-    for link in words.filter_map(|(_, word)| links.get(word)) {
+    if !names.nodes.is_empty() {
+        let layers = names.nodes.iter().filter_map(|name| sized.as_ref()?.network.find(name));
+        blame.layers = layers.collect();
+        blame.layers.dedup();
+        return Blame { nodes: names.nodes.clone(), origin: Some(Origin::Logged), ..blame };
+    }
+
+    // The nodes in a proposal for other end nodes are not to blame.
+    let error = run.error.iter().filter(|_| run.stage != Some(CompileStage::Parse));
+    let words = error.flat_map(|error| name_candidates(&error.text)).map(|(_, word)| word);
+
+    for link in names.layers.iter().map(String::as_str).chain(words).filter_map(|word| links.get(word)) {
         let origin = if link.basis == LinkBasis::Stated { Origin::Logged } else { Origin::Estimated };
         blame.origin = blame.origin.max(Some(origin));
         if !blame.layers.contains(&link.layer) {

@@ -25,6 +25,27 @@ impl Cut {
         Cut { start: vec![], end: last_nodes.map(|node| node.name.clone()).collect() }
     }
 
+    /// The end nodes that leave out these nodes and all that follows them.
+    pub fn ending_before(model: &ResolvedGraph, nodes: &[NodeId]) -> Cut {
+        let mut kept = before_decoding(model);
+        for id in model.graph.node_ids() {
+            kept[id.0] &= !nodes.contains(&id) && model.graph.predecessors(id).all(|before| kept[before.0]);
+        }
+        Cut::default().spelled_out(model, &kept)
+    }
+
+    /// The start nodes that leave out these nodes and all that comes before them.
+    pub fn starting_after(model: &ResolvedGraph, nodes: &[NodeId]) -> Cut {
+        let graph = &model.graph;
+        let left_out = ancestors(model, nodes);
+        let is_first = |&id: &NodeId| {
+            !left_out[id.0]
+                && model.works_on_data(id)
+                && graph.predecessors(id).any(|before| left_out[before.0] && model.works_on_data(before))
+        };
+        Cut { start: graph.node_ids().filter(is_first).map(|id| graph.node(id).name.clone()).collect(), end: vec![] }
+    }
+
     /// For each node, whether it runs on the device.
     pub(super) fn kept_nodes(&self, model: &ResolvedGraph) -> Result<Vec<bool>> {
         let graph = &model.graph;
@@ -96,7 +117,7 @@ fn ancestors(model: &ResolvedGraph, ends: &[NodeId]) -> Vec<bool> {
 }
 
 /// Decoding starts where a feature map is flattened for good with nothing learned left to come.
-fn before_decoding(model: &ResolvedGraph) -> Vec<bool> {
+pub fn before_decoding(model: &ResolvedGraph) -> Vec<bool> {
     let graph = &model.graph;
     let plan = &model.plan;
     let feeds_learned = feeds_learned(graph);

@@ -53,7 +53,12 @@ fn without<'a>(prefix: &Regex, line: &'a str) -> &'a str {
     if line.starts_with(['|', '+']) {
         return line;
     }
-    prefix.find(line).map_or(line, |found| &line[found.end()..])
+
+    let end = prefix.find(line).map_or(0, |found| found.end());
+
+    // Python's parsers mark a syntax error with ">!<", which is no quotation mark.
+    let splits_marker = line[..end].ends_with('>') && line[end..].starts_with("!<");
+    &line[end - usize::from(splits_marker)..]
 }
 
 /// What a terminal would end up showing of a line, in plain punctuation.

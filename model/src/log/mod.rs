@@ -1,6 +1,8 @@
 //! From the bytes of a log to runs: clean text, the neutral [`run::Run`], and the catalogue of known messages.
 
 mod clean;
+pub mod failure;
+pub mod findings;
 pub mod links;
 pub mod messages;
 mod notebook;

@@ -1,7 +1,7 @@
 //! One compile, in the form that every vendor's reader fills. What only one vendor knows is its [`RunDetail`].
 
-use super::messages::{Cause, KnownMessage, MessageCatalog, Sighting};
-use super::text::Text;
+use super::findings::Finding;
+use super::messages::{Cause, CompileStage, KnownMessage, MessageRole};
 use crate::base::ids::{DeviceId, LineId, ResourceId, SourceId, VendorId};
 use crate::base::known::Known;
 use crate::base::size::Size;
@@ -15,6 +15,9 @@ use std::sync::Arc;
 
 /// Options by name, as a log states them or a user types them. Each vendor parses its own.
 pub type Options = BTreeMap<String, String>;
+
+/// The vendor of an error that could be anyone's.
+pub const UNKNOWN_VENDOR: VendorId = VendorId::of("unknown");
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -53,6 +56,9 @@ pub struct OutputForm {
 }
 
 impl OutputForm {
+    /// The form of a few pasted lines that only the catalogue recognises.
+    pub const PASTED_ERROR: OutputForm = OutputForm::new(u8::MAX - 1, SourceKind::CompileLog, "excerpt");
+
     /// The form of a result that has no file.
     pub const ENTERED: OutputForm = OutputForm::new(u8::MAX, SourceKind::Entered, "entered by hand");
 
@@ -177,19 +183,6 @@ pub struct Candidate {
     pub rejection: Option<Rejection>,
 }
 
-/// A known message, or an unknown fatal one, with every line on which it stands.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Finding {
-    /// The catalogue's entry for it.
-    pub message: Option<&'static KnownMessage>,
-    /// It ended the run.
-    pub is_fatal: bool,
-    /// The log's words.
-    pub text: String,
-    /// Never empty.
-    pub places: Vec<Place>,
-}
-
 /// What a log gives away about the model that was compiled.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ModelClues {
@@ -251,6 +244,8 @@ pub struct Run {
     pub version: Option<String>,
     /// What it was compiled for.
     pub device: Option<Known<DeviceId>>,
+    /// The name of its device, where chipfit has no profile of that. Nothing is estimated for it.
+    pub unprofiled_device: Option<String>,
     /// How many chips of that device.
     pub chips: Option<Known<u32>>,
     /// The input size.
@@ -261,6 +256,8 @@ pub struct Run {
     pub cut: Cut,
     /// How it ended.
     pub outcome: Outcome,
+    /// Where it ended or stopped.
+    pub stage: Option<CompileStage>,
     /// The fatal error.
     pub error: Option<Quote>,
     /// The compiler's own estimate for the mapping that it chose.
@@ -295,6 +292,8 @@ impl Run {
             options: Options::new(),
             cut: Cut::default(),
             outcome: Outcome::Unfinished,
+            stage: None,
+            unprofiled_device: None,
             error: None,
             fps: None,
             measurements: vec![],
@@ -399,6 +398,16 @@ impl Run {
         self.detail.as_ref().map_or(&[], |detail| detail.search())
     }
 
+    /// Whether nothing shows whose tools wrote it.
+    pub fn lacks_vendor(&self) -> bool {
+        self.vendor == UNKNOWN_VENDOR
+    }
+
+    /// The catalogue's entry for the fatal error, unless that only wraps another.
+    pub fn known_cause(&self) -> Option<&'static KnownMessage> {
+        self.fatal_message().filter(|message| message.role != MessageRole::Wrapper)
+    }
+
     /// The catalogue's entry for the fatal error.
     pub fn fatal_message(&self) -> Option<&'static KnownMessage> {
         self.findings.iter().find(|finding| finding.is_fatal)?.message
@@ -406,7 +415,7 @@ impl Run {
 
     /// What its failure says about other sizes.
     pub fn cause(&self) -> Cause {
-        if let Some(message) = self.fatal_message() {
+        if let Some(message) = self.known_cause() {
             return message.cause;
         }
 
@@ -420,46 +429,17 @@ impl Run {
             // A failure with no message was entered by hand, to mark a limit.
             Cause::Size
         } else {
-            Cause::Other
+            match self.stage {
+                Some(CompileStage::Compile) | None => Cause::Other,
+                Some(CompileStage::Parse) => Cause::Graph,
+                Some(_) => Cause::Setup,
+            }
         }
     }
 
     /// Whether a limit that we model accounts for its failure, so that the estimate can be trusted below it.
     pub fn is_explained(&self) -> bool {
         self.cause() == Cause::Resources || self.fatal_message().is_some_and(|message| message.resource.is_some())
-    }
-
-    /// Fills in the findings: the fatal error, known or not, then the known messages among the run's lines.
-    pub fn find_messages(&mut self, catalog: &'static MessageCatalog, sightings: &[Sighting], text: &Text) {
-        if let Some(error) = &self.error {
-            self.findings.push(Finding {
-                message: catalog.explain(&error.text),
-                is_fatal: true,
-                text: error.text.clone(),
-                places: vec![error.place],
-            });
-        }
-
-        let Some(&span) = self.spans.first() else { return };
-        let from_first = &sightings[sightings.partition_point(|sighting| sighting.line < span.first.line)..];
-        for &Sighting { line, message } in from_first.iter().take_while(|sighting| sighting.line <= span.last) {
-            let place = Place { line, ..span.first };
-            let is_in_error = self
-                .error
-                .as_ref()
-                .is_some_and(|error| error.place.line <= line && error.text.contains(&message.needle));
-            match self.findings.iter_mut().find(|finding| finding.message == Some(message)) {
-                Some(finding) if finding.places.last() == Some(&place) || finding.places[0] == place => {}
-                Some(finding) => finding.places.push(place),
-                None if is_in_error => {}
-                None => self.findings.push(Finding {
-                    message: Some(message),
-                    is_fatal: false,
-                    text: text.line(line).trim().to_owned(),
-                    places: vec![place],
-                }),
-            }
-        }
     }
 }
 

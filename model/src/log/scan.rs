@@ -132,8 +132,15 @@ pub fn moment(parts: &[i64]) -> Option<Seconds> {
 /// A line that starts with a Python exception: `pkg.SomeError: message`.
 pub fn is_exception(line: &str) -> bool {
     let name = line.split_once(':').map_or("", |(name, _)| name);
-    (name.ends_with("Error") || name.ends_with("Exception"))
-        && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '.' | '_'))
+    let class = name.rsplit('.').next().unwrap_or(name);
+    let is_class = ["Error", "Exception", "Failure"].iter().any(|ending| class.ends_with(ending));
+    let is_in_exceptions = name.contains("exceptions.") && class.starts_with(char::is_uppercase);
+    (is_class || is_in_exceptions) && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '.' | '_'))
+}
+
+/// Whether the line is the header or a frame of a Python traceback.
+pub fn is_frame(line: &str) -> bool {
+    line.trim_start().starts_with("File \"") || line.contains("Traceback (most recent call last)")
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Everything that chipfit knows beforehand: the vendors and their devices. Only this file names them.
 
 use super::device::{Device, DeviceProfile};
+use super::reading::read_foreign_error;
 use super::vendor::{Reading, Vendor};
 use super::{axelera, hailo, memryx};
 use crate::base::error::{Error, ErrorKind, Result, bail};
@@ -138,7 +139,10 @@ impl Catalog {
     pub fn read(&self, text: &Text, source: SourceId) -> Result<FileReading> {
         let readings: Vec<Reading> =
             self.vendors.par_iter().filter_map(|vendor| self.read_as(&**vendor, text, source)).collect();
-        let surest = readings.iter().map(|reading| reading.certainty).max().ok_or_else(|| self.refusal(text))?;
+        let Some(surest) = readings.iter().map(|reading| reading.certainty).max() else {
+            let run = read_foreign_error(text, source).ok_or_else(|| self.refusal(text))?;
+            return Ok(FileReading { runs: vec![run], graph: None });
+        };
 
         let mut all = FileReading { runs: vec![], graph: None };
         for reading in readings.into_iter().filter(|reading| reading.certainty == surest) {
@@ -163,10 +167,12 @@ impl Catalog {
             return None;
         }
 
-        let mut reading = vendor.read(text, source, &devices)?;
-        let sightings = vendor.messages().sightings(text);
+        let mut reading = super::reading::read_as(vendor, &devices, text, source)?;
         for run in &mut reading.runs {
-            run.find_messages(vendor.messages(), &sightings, text);
+            let limits = run.error.as_ref().map(|error| vendor.limits_in(error, devices[0]));
+            for limit in limits.unwrap_or_default() {
+                run.log_resource(limit);
+            }
         }
         Some(reading)
     }
@@ -192,7 +198,7 @@ mod tests {
             for message in &vendor.messages().messages {
                 let is_known =
                     |id: &crate::base::ids::ResourceId| vendor.resource_kinds().iter().any(|kind| kind.id == *id);
-                assert!(!message.source.is_empty() && message.resource.iter().all(is_known), "{}", message.needle);
+                assert!(!message.source.is_empty() && message.resource.iter().all(is_known), "{}", message.id);
             }
         }
     }

@@ -3,6 +3,7 @@
 use super::device::{Device, ProfileFigures, VendorData};
 use super::mapping::Mapping;
 use super::resource::{Resource, ResourceKind};
+use super::rules::RuleTable;
 use crate::base::ids::{LayerId, SourceId, VendorId};
 use crate::base::size::Size;
 use crate::base::units::Bytes;
@@ -10,8 +11,9 @@ use crate::graph::Graph;
 use crate::layers::sized::{FeatureMap, SizedLayers};
 use crate::log::links::Links;
 use crate::log::messages::MessageCatalog;
-use crate::log::run::{Options, Run};
+use crate::log::run::{LoggedResource, Options, Quote, Run};
 use crate::log::text::Text;
+use std::sync::LazyLock;
 
 /// How sure a reader is that a text is its vendor's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -112,8 +114,22 @@ pub struct EstimateInput<'a> {
 pub enum Change<'a> {
     /// Another number of chips.
     Chips(u32),
+    /// Ending the model before its decoding, at these nodes.
+    CutDecoding(&'a [String]),
     /// Other end nodes.
-    EndNodes(&'a [String]),
+    EndNodes {
+        /// Their names.
+        nodes: &'a [String],
+        /// The names of what they write.
+        tensors: &'a [String],
+    },
+    /// Other start nodes.
+    StartNodes {
+        /// Their names.
+        nodes: &'a [String],
+        /// The names of what they read.
+        tensors: &'a [String],
+    },
     /// An option, by its name, and its new value.
     Option(&'a str, &'a str),
 }
@@ -125,26 +141,6 @@ pub struct Working {
     pub title: &'static str,
     /// How it was worked out.
     pub text: String,
-}
-
-/// A rule of a device that a layer breaks.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum BrokenRule {
-    /// The batch is larger than 1.
-    BatchAboveOne,
-    /// A MatMul or Softmax outside the attention pattern that the device runs.
-    ProductOutsideAttention,
-    /// A Reshape or Transpose outside that pattern.
-    ViewOutsideAttention,
-}
-
-/// A layer that the device is not known to run.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Diagnostic {
-    /// Which layer.
-    pub layer: LayerId,
-    /// Why not.
-    pub rule: BrokenRule,
 }
 
 /// Everything that is particular to one vendor. docs/extending.md says how to add one.
@@ -214,9 +210,15 @@ pub trait Vendor: Send + Sync {
         vec![]
     }
 
-    /// The layers that the device is not known to run.
-    fn diagnose(&self, _sized: &SizedLayers) -> Vec<Diagnostic> {
+    /// The needs and limits that an error spells out.
+    fn limits_in(&self, _error: &Quote, _device: &Device) -> Vec<LoggedResource> {
         vec![]
+    }
+
+    /// The operators that its compiler does not take.
+    fn operator_rules(&self) -> &'static RuleTable {
+        static NONE: LazyLock<RuleTable> = LazyLock::new(RuleTable::default);
+        &NONE
     }
 
     /// The line that makes the vendor's tools apply a change.

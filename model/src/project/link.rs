@@ -8,6 +8,7 @@ use crate::base::units::{Bytes, Count};
 use crate::layers::cut::Cut;
 use crate::layers::sized::{FeatureMap, Precision, SizedLayers};
 use crate::layers::{LayerGraph, LayerGraphs};
+use crate::log::findings::blamed_names;
 use crate::log::links::{Link, LinkBasis, Links, Mismatch, SizeDoubt, name_candidates};
 use crate::log::run::{ModelClues, Run};
 use crate::npu::catalog::Catalog;
@@ -27,6 +28,8 @@ const MOST_WORDS_LINKED: usize = 1000;
 pub enum RunCaveat {
     /// The log reads as the device of this name, but another may look the same.
     AssumedDevice(String),
+    /// The log is of a device of this name, of which there is no profile.
+    UnprofiledDevice(String),
     /// The log does not state its chips, so this many are assumed.
     AssumedChips(u32),
     /// The log does not state its size, so the export's is assumed.
@@ -85,6 +88,10 @@ pub(super) fn link_to_model(run: Run, key: RunKey, catalog: &Catalog, graphs: Op
 
 impl LinkedRun {
     fn note_assumptions(&mut self, device: &Device) {
+        if self.run.device.is_none() {
+            self.caveats.extend(self.run.unprofiled_device.clone().map(RunCaveat::UnprofiledDevice));
+        }
+
         if self.run.device.as_ref().is_some_and(|known| known.basis == Basis::Assumed) {
             self.caveats.push(RunCaveat::AssumedDevice(device.name.clone()));
         }
@@ -101,6 +108,15 @@ impl LinkedRun {
         let Ok(automatic) = graphs.at_cut(&Cut::default()) else { return Ok(()) };
         let as_exported = SizedLayers::new(&automatic, None, &Precision::default()).map_err(Mismatch::Unusable)?;
         self.settle_size(&as_exported, vendor.input_bytes_per_value(&self.options));
+
+        // A compiler that stops at a node of the decoding was given the decoding.
+        let is_in_decoding = |name: &String| {
+            automatic.model.graph.find_node(name).is_some_and(|node| automatic.layer_of(node).is_none())
+        };
+
+        if self.run.cut.end.is_empty() && blamed_names(&self.run.findings).nodes.iter().any(is_in_decoding) {
+            self.run.cut.end = Cut::whole(&automatic.model).end;
+        }
 
         let run = &self.run;
         let lacks_cut =

@@ -25,7 +25,7 @@ fn is_same_event(a: &Run, b: &Run) -> bool {
 
     // Only known messages are compared: a resource block fails a run in other words than the error that follows it.
     let details_differ = a.detail.as_ref().is_some_and(|detail| detail.contradicts(b));
-    a.outcome == b.outcome && !details_differ && agree(a.fatal_message(), b.fatal_message())
+    a.outcome == b.outcome && !details_differ && agree(a.known_cause(), b.known_cause())
 }
 
 fn is_same_compile(a: &Run, b: &Run) -> bool {
@@ -43,6 +43,7 @@ fn absorb(run: &mut Run, other: &Run) {
     Known::improve(&mut run.device, other.device.clone());
     Known::improve(&mut run.chips, other.chips.clone());
     Known::improve(&mut run.size, other.size.clone());
+    run.unprofiled_device = run.unprofiled_device.take().or_else(|| other.unprofiled_device.clone());
     run.name = run.name.take().or_else(|| other.name.clone());
     run.version = run.version.take().or_else(|| other.version.clone());
     for (name, value) in &other.options {
@@ -84,15 +85,20 @@ fn absorb_ending(run: &mut Run, other: &Run) {
         run.outcome = other.outcome;
     }
 
-    let other_says_more = run.error.is_none() || (run.fatal_message().is_none() && other.fatal_message().is_some());
-    if run.outcome == Outcome::Failed && other_says_more {
+    let says_how_much = |run: &Run| (run.error.is_some(), run.known_cause().is_some(), run.fatal_message().is_none());
+    if run.outcome != Outcome::Failed || run.stage.is_none() {
+        run.stage = run.stage.max(other.stage);
+    }
+
+    if run.outcome == Outcome::Failed && says_how_much(other) > says_how_much(run) {
+        run.stage = other.stage.or(run.stage);
         run.error.clone_from(&other.error);
         run.findings.retain(|finding| !finding.is_fatal);
         run.findings.splice(0..0, other.findings.iter().filter(|finding| finding.is_fatal).cloned());
     }
 
     for finding in other.findings.iter().filter(|finding| finding.message.is_some()) {
-        match run.findings.iter_mut().find(|own| own.message == finding.message) {
+        match run.findings.iter_mut().find(|own| own.is_same(finding)) {
             Some(own) if own.places.contains(&finding.places[0]) => {}
             Some(own) => own.places.extend(&finding.places),
             None => run.findings.push(finding.clone()),

@@ -125,10 +125,15 @@ fn describe(run: &mut Run, description: &Description, authority: Authority, cata
     let corrects = authority == Authority::Corrects;
     if let Some(id) = &description.device {
         let device = catalog.device(id)?;
+        if run.lacks_vendor() {
+            run.vendor = device.vendor.clone();
+        }
+
         // A device that was only assumed gives way to one that looks the same in a log, not to any other.
         let looks_alike =
             run.device().and_then(|id| catalog.device(id).ok()).is_none_or(|own| own.units == device.units);
-        let is_open = run.device.as_ref().and_then(Known::firm).is_none() && looks_alike;
+        let is_open =
+            run.device.as_ref().and_then(Known::firm).is_none() && looks_alike && run.unprofiled_device.is_none();
         if device.vendor == run.vendor && (corrects || is_open) {
             run.device = Some(Basis::Given.of(device.id.clone()));
         }

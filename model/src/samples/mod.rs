@@ -1,4 +1,4 @@
-//! One embedded sample for each vendor. The graphs are built here, and the logs were written by us.
+//! The embedded samples. The graphs are built here, and the logs were written by us.
 
 pub mod yolo;
 
@@ -26,7 +26,7 @@ pub struct Sample {
 }
 
 /// In the order of the start screen.
-pub static SAMPLES: [Sample; 3] = [
+pub static SAMPLES: [Sample; 4] = [
     Sample {
         id: "metis",
         device: "Axelera Metis",
@@ -59,6 +59,17 @@ pub static SAMPLES: [Sample; 3] = [
         size: Size::new(4064, 3040),
         classes: 2,
         log: include_str!("../../../assets/samples/hailo.log"),
+    },
+    Sample {
+        id: "parse",
+        device: "Hailo-8L",
+        title: "YOLO11n does not parse",
+        story: "Its decoding was left in the graph. The parser recommends end nodes that would fail later; the head \
+                convolutions are the cure.",
+        variant: Yolo::V11n,
+        size: Size::new(640, 640),
+        classes: 80,
+        log: include_str!("../../../assets/samples/parse.log"),
     },
 ];
 

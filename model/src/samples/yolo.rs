@@ -55,7 +55,8 @@ impl Yolo {
         let mut net = Net { builder: Builder::default(), variant: self, size };
         let (levels, head) = net.body();
         net.detect(&format!("/model.{head}"), levels, classes);
-        net.builder.finish()
+        // Ultralytics' exports state their size.
+        Ok(Graph { size_hint: Some(size), ..net.builder.finish()? })
     }
 }
 

@@ -29,7 +29,9 @@ pub fn prompt(ui: &mut Ui, scope: &mut Scope, rect: Rect) {
     let devices = scope.state.project.catalog.devices();
     card(ui, rect, "Which device are these files for?", "They do not say, and its limits depend on it.", |ui| {
         ui.horizontal_wrapped(|ui| {
-            for device in devices.iter().filter(|device| device.vendor == linked.run.vendor) {
+            for device in
+                devices.iter().filter(|device| device.vendor == linked.run.vendor || linked.run.lacks_vendor())
+            {
                 if ui.button(&device.name).clicked() {
                     choose(scope, device);
                 }

@@ -8,13 +8,15 @@ use crate::gui::view::{Selection, ViewChange};
 use crate::gui::widgets::{announce, entry, from_right, heading, note, selectable, strong, tinted};
 use chipfit_model::analysis::Analysis;
 use chipfit_model::analysis::inspect::Inspection;
+use chipfit_model::analysis::status::Status;
 use chipfit_model::base::ids::LayerId;
 use chipfit_model::layers::LayerGraph;
 use chipfit_model::layers::cut::Cut;
 use chipfit_model::layers::sized::{EdgeSize, Growth, SizedLayers};
 use chipfit_model::log::run::Quote;
 use chipfit_model::present::chart::palette::ColorRole;
-use chipfit_model::present::wording::labels::{basis_words, whole_map_working};
+use chipfit_model::present::wording::labels::{basis_words, status_symbol, whole_map_working};
+use chipfit_model::present::wording::notices::{diagnostic_text, severity_words};
 use eframe::egui::{Label, RichText, Role, ScrollArea, TextEdit, Ui};
 
 const MOST_LISTED: usize = 8;
@@ -36,6 +38,7 @@ pub fn show(ui: &mut Ui, scope: &mut Scope, id: LayerId) {
 
     ScrollArea::vertical().id_salt(id).auto_shrink(false).show(ui, |ui| {
         identity(ui, scope.analysis, sized, id);
+        broken_rules(ui, scope.analysis, id);
         ui.add_space(GAP / 2.0);
         layer_figures(ui, scope.snapshot, id);
 
@@ -89,6 +92,17 @@ fn identity(ui: &mut Ui, analysis: &Analysis, sized: &SizedLayers, id: LayerId) 
         None => String::new(),
     };
     selectable(ui, sized.shape_text(id) + &growth);
+}
+
+fn broken_rules(ui: &mut Ui, analysis: &Analysis, id: LayerId) {
+    for diagnostic in analysis.diagnostics.iter().filter(|diagnostic| diagnostic.layer == id) {
+        let status = Status::of_severity(diagnostic.severity);
+        let result = format!("{} It {}", status_symbol(status), severity_words(diagnostic.severity));
+
+        ui.label(strong(ui, result, ColorRole::of_status(status)));
+        selectable(ui, diagnostic_text(analysis, diagnostic));
+        note(ui, format!("Source: {}", diagnostic.rule.source));
+    }
 }
 
 fn workings(ui: &mut Ui, analysis: &Analysis, inspection: &Inspection) {

@@ -9,6 +9,7 @@ use crate::gui::view::{Column, ViewChange};
 use crate::gui::widgets::{announce, from_left, from_right, placeholder, remark, strong, tinted};
 use chipfit_model::analysis::Analysis;
 use chipfit_model::analysis::metric::Metric;
+use chipfit_model::analysis::status::Status;
 use chipfit_model::base::figure::Figure;
 use chipfit_model::base::ids::LayerId;
 use chipfit_model::base::numerals::counted;
@@ -221,8 +222,13 @@ fn layer_cell(ui: &Ui, scope: &Scope, sized: &SizedLayers, id: LayerId, column: 
 
 fn name_cell(ui: &Ui, scope: &Scope, layer: &Layer, id: LayerId) -> RichText {
     let verdict = &scope.analysis.verdict;
-    if verdict.blame.layers.contains(&id) {
-        strong(ui, format!("{} {}", status_symbol(verdict.status), layer.name), ColorRole::of_status(verdict.status))
+    let diagnosed =
+        scope.analysis.diagnostics.iter().filter(|found| found.layer == id).map(|found| found.severity).max();
+    let mark =
+        if verdict.blame.layers.contains(&id) { Some(verdict.status) } else { diagnosed.map(Status::of_severity) };
+
+    if let Some(status) = mark {
+        strong(ui, format!("{} {}", status_symbol(status), layer.name), ColorRole::of_status(status))
     } else if layer.consumers.is_empty() {
         format!("{} (end)", layer.name).into()
     } else if scope.state.view.hovered == Some(id) {

@@ -11,13 +11,15 @@ use chipfit_model::analysis::advice::Advice;
 use chipfit_model::analysis::notice::Notice;
 use chipfit_model::analysis::status::Status;
 use chipfit_model::analysis::verdict::RunSummary;
-use chipfit_model::log::run::Finding;
+use chipfit_model::base::numerals::counted;
+use chipfit_model::log::findings::Finding;
+use chipfit_model::npu::rules::{Diagnostic, by_rule};
 use chipfit_model::present::chart::palette::ColorRole;
 use chipfit_model::present::wording::advice::{advice_text, trial_text};
 use chipfit_model::present::wording::labels::{
-    finding_title, finding_whereabouts, options_text, point_label, run_label, status_symbol, status_words,
+    finding_heading, finding_whereabouts, options_text, point_label, run_label, status_symbol, status_words,
 };
-use chipfit_model::present::wording::notices::notice_text;
+use chipfit_model::present::wording::notices::{diagnosed_node, notice_text, severity_words};
 use chipfit_model::project::link::LinkedRun;
 use chipfit_model::project::settings::Question;
 use eframe::egui::{Button, Label, RichText, ScrollArea, Ui};
@@ -25,6 +27,8 @@ use eframe::egui::{Button, Label, RichText, ScrollArea, Ui};
 /// More runs than this get a scroll area of their own, so that the findings stay in sight.
 const RUNS_IN_SIGHT: f32 = 4.5;
 const RUN_HEIGHT: f32 = 42.0;
+/// A longer line to paste is shown by its first characters.
+const LONGEST_PASTE: usize = 72;
 
 /// Draws the side bar.
 pub fn show(ui: &mut Ui, scope: &mut Scope) {
@@ -43,8 +47,9 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
         baseline(ui, scope.snapshot);
         runs(ui, scope);
 
-        section(ui, "Findings", findings, |ui, finding| finding_entry(ui, scope, finding));
         section(ui, "What to try", advice, |ui, advice| advice_entry(ui, scope, advice));
+        section(ui, "Operators", &by_rule(&analysis.diagnostics), |ui, group| diagnostic_entry(ui, scope, group));
+        section(ui, "Findings", findings, |ui, finding| finding_entry(ui, scope, finding));
         section(ui, "Assumed or unknown", &assumptions, |ui, notice| {
             note(ui, notice_text(analysis, notice));
         });
@@ -133,8 +138,24 @@ fn run_details(ui: &mut Ui, scope: &mut Scope, linked: &LinkedRun, its_point: &Q
     });
 }
 
+/// The nodes that break one rule. A click selects the first.
+fn diagnostic_entry(ui: &mut Ui, scope: &mut Scope, group: &[&Diagnostic]) {
+    let first = group[0];
+    let node = diagnosed_node(scope.analysis, first);
+    let status = Status::of_severity(first.severity);
+    let result =
+        format!("{} {}: {}", status_symbol(status), counted(group.len(), "node"), severity_words(first.severity));
+
+    let response = entry(ui, &format!("Operator: {node}"), false, |ui| {
+        ui.add(Label::new(&node).wrap());
+        ui.label(tinted(ui, result, ColorRole::of_status(status)).small());
+        note(ui, format!("{}.", first.rule.limit));
+    });
+    scope.link_layer(&response.on_hover_text(format!("Source: {}", first.rule.source)), first.layer);
+}
+
 fn finding_entry(ui: &mut Ui, scope: &mut Scope, finding: &Finding) {
-    let title = finding_title(finding);
+    let title = &finding_heading(finding);
     let whereabouts = finding_whereabouts(finding);
 
     let response = entry(ui, &format!("Finding: {title}"), false, |ui| {
@@ -167,8 +188,13 @@ fn advice_entry(ui: &mut Ui, scope: &mut Scope, advice: &Advice) {
         note(ui, &text.detail);
 
         if let Some(line) = &advice.paste {
-            let button = Button::new(RichText::new(line).monospace()).small().wrap();
-            if ui.add(button).on_hover_text("Click to copy this line.").clicked() {
+            let mut preview: String = line.chars().take(LONGEST_PASTE).collect();
+            if preview.len() < line.len() {
+                preview += "… (click to copy)";
+            }
+
+            let button = Button::new(RichText::new(preview).monospace()).small().wrap();
+            if ui.add(button).on_hover_text(format!("Click to copy:\n{line}")).clicked() {
                 ui.ctx().copy_text(line.clone());
             }
         }

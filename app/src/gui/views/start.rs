@@ -56,8 +56,8 @@ fn sample_cards(ui: &mut Ui, commands: &mut Vec<Command>) {
     ui.add_space(2.0 * GAP);
     heading(ui, "Try a sample");
 
-    let (row, _) = ui.allocate_exact_size(vec2(ui.available_width(), 140.0), Sense::hover());
-    for (index, rect) in side_by_side(row, [1.0; 3]).into_iter().enumerate() {
+    let (row, _) = ui.allocate_exact_size(vec2(ui.available_width(), 168.0), Sense::hover());
+    for (index, rect) in side_by_side(row, [1.0; SAMPLES.len()]).into_iter().enumerate() {
         ui.push_id(index, |ui| card(ui, rect, "", "", |ui| sample_entry(ui, index, commands)));
     }
 

@@ -6,12 +6,12 @@ mod link;
 mod options;
 mod profile;
 mod read;
-mod rules;
 
 use super::device::{Device, ProfileFigures, VendorData};
 use super::mapping::Mapping;
 use super::resource::{Resource, ResourceKind};
-use super::vendor::{Change, Diagnostic, EstimateInput, OptionKind, Reading, Vendor, Working};
+use super::rules::RuleTable;
+use super::vendor::{Change, EstimateInput, OptionKind, Reading, Vendor, Working};
 use crate::base::ids::{LayerId, SourceId, VendorId};
 use crate::base::units::Bytes;
 use crate::layers::sized::{FeatureMap, SizedLayers};
@@ -26,6 +26,9 @@ use std::sync::LazyLock;
 
 static MESSAGES: LazyLock<MessageCatalog> =
     LazyLock::new(|| MessageCatalog::embedded(include_str!("../../../../assets/messages/axelera.json")));
+static RULES: LazyLock<RuleTable> =
+    LazyLock::new(|| RuleTable::embedded(include_str!("../../../../assets/operators/axelera.json")));
+
 pub(super) struct Axelera;
 
 impl Vendor for Axelera {
@@ -34,7 +37,7 @@ impl Vendor for Axelera {
     }
 
     fn files(&self) -> &'static str {
-        "Axelera: the output of deploy.py or compile, the model's YAML, or a build's model.json"
+        "Axelera: the output of axcompile, deploy.py or yolo export, the model's YAML or TOML, or a build folder"
     }
 
     fn messages(&self) -> &'static MessageCatalog {
@@ -82,8 +85,12 @@ impl Vendor for Axelera {
         input.sized.and_then(|sized| estimate::tile::explain(sized, layer, lanes)).into_iter().collect()
     }
 
-    fn diagnose(&self, sized: &SizedLayers) -> Vec<Diagnostic> {
-        rules::diagnose(sized)
+    fn message_in<'a>(&self, line: &'a str) -> &'a str {
+        read::console::message_in(line)
+    }
+
+    fn operator_rules(&self) -> &'static RuleTable {
+        &RULES
     }
 
     fn line_for(&self, change: Change) -> Option<String> {

@@ -6,29 +6,45 @@ use crate::npu::vendor::{Choice, OptionKind};
 
 const MEMORY_SHARE: &str = "resources_used";
 
-pub static OPTION_KINDS: [OptionKind; 1] = [OptionKind {
-    name: MEMORY_SHARE,
-    label: "Memory share of a core",
-    choices: &[
-        Choice::new("0.25", "A quarter (four cores)"),
-        Choice::new("0.5", "Half (two cores)"),
-        Choice::new("1.0", "All (one core)"),
-    ],
-    is_compiled_in: true,
-}];
+const SPAN: &str = "aipu_cores_used";
+
+pub static OPTION_KINDS: [OptionKind; 2] = [
+    OptionKind {
+        name: MEMORY_SHARE,
+        label: "Memory share of one model",
+        choices: &[
+            Choice::new("0.25", "A quarter"),
+            Choice::new("0.5", "Half"),
+            Choice::new("0.75", "Three quarters"),
+            Choice::new("1.0", "All"),
+        ],
+        is_compiled_in: true,
+    },
+    OptionKind {
+        name: SPAN,
+        label: "Cores that one model spans",
+        choices: &[Choice::new("1", "1"), Choice::new("2", "2"), Choice::new("3", "3"), Choice::new("4", "4")],
+        is_compiled_in: true,
+    },
+];
 
 pub struct MetisOptions {
     /// The share of L2 and DDR that one compiled model may use.
     memory_share: Option<f64>,
+    /// The cores that one compiled model spans.
+    span: f64,
 }
 
 impl MetisOptions {
     pub fn parse(options: &Options) -> Self {
-        Self { memory_share: options.get(MEMORY_SHARE).and_then(|share| share.parse().ok()) }
+        let number = |name| options.get(name).and_then(|text: &String| text.parse::<f64>().ok());
+        Self { memory_share: number(MEMORY_SHARE), span: number(SPAN).unwrap_or(1.0).max(1.0) }
     }
 
     /// The cores that are used, each with its share of L2 and DDR.
     pub fn cores(&self, profile: &MetisProfile) -> f64 {
-        self.memory_share.map_or(profile.cores, |share| (1.0 / share).floor().max(1.0).min(profile.cores))
+        let by_cores = (profile.cores / self.span).floor();
+        let copies = self.memory_share.map_or(by_cores, |share| (1.0 / share).floor().min(by_cores));
+        (copies.max(1.0) * self.span).min(profile.cores)
     }
 }

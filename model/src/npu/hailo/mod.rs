@@ -13,13 +13,14 @@ mod read;
 use super::device::{Device, ProfileFigures, VendorData};
 use super::mapping::Mapping;
 use super::resource::{Resource, ResourceKind};
+use super::rules::RuleTable;
 use super::vendor::{Change, EstimateInput, OptionKind, Reading, Vendor, Working};
 use crate::base::ids::{LayerId, SourceId, VendorId};
 use crate::base::units::Bytes;
 use crate::layers::sized::{FeatureMap, SizedLayers};
 use crate::log::links::Links;
 use crate::log::messages::MessageCatalog;
-use crate::log::run::{Options, Run};
+use crate::log::run::{LoggedResource, Options, Quote, Run};
 use crate::log::text::Text;
 pub use estimate::explain::conv_time_errors;
 use limits::LIMITS;
@@ -29,6 +30,9 @@ use std::sync::LazyLock;
 
 static MESSAGES: LazyLock<MessageCatalog> =
     LazyLock::new(|| MessageCatalog::embedded(include_str!("../../../../assets/messages/hailo.json")));
+static RULES: LazyLock<RuleTable> =
+    LazyLock::new(|| RuleTable::embedded(include_str!("../../../../assets/operators/hailo.json")));
+
 pub(super) struct Hailo;
 
 impl Vendor for Hailo {
@@ -70,7 +74,7 @@ impl Vendor for Hailo {
     }
 
     fn message_in<'a>(&self, line: &'a str) -> &'a str {
-        line.rsplit_once("[info] ").map_or(line, |(_, message)| message)
+        read::message_in(line)
     }
 
     fn input_bytes_per_value(&self, options: &VendorData) -> &'static [f64] {
@@ -98,9 +102,18 @@ impl Vendor for Hailo {
         estimate::explain::explain(input, layer)
     }
 
+    fn limits_in(&self, error: &Quote, device: &Device) -> Vec<LoggedResource> {
+        read::limits_in(&error.text, error.place, device)
+    }
+
+    fn operator_rules(&self) -> &'static RuleTable {
+        &RULES
+    }
+
     fn line_for(&self, change: Change) -> Option<String> {
         match change {
-            Change::EndNodes(nodes) => Some(format!("end_node_names={nodes:?}")),
+            Change::EndNodes { nodes, .. } | Change::CutDecoding(nodes) => Some(format!("end_node_names={nodes:?}")),
+            Change::StartNodes { nodes, .. } => Some(format!("start_node_names={nodes:?}")),
             Change::Option(LEVEL, level) => Some(format!("performance_param(compiler_optimization_level={level})")),
             Change::Option(FILL, share) => Some(format!("resources_param(max_utilization={share})")),
             Change::Option(INPUT_FORMAT, format @ ("nv12" | "i420")) => {

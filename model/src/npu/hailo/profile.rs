@@ -49,9 +49,8 @@ impl HailoProfile {
     }
 }
 
-/// The device that `--hw-arch` names. The 8R is a Hailo-8 on another board.
+/// The device that `--hw-arch` names.
 pub fn device_named(arch: &str, devices: &[&Device]) -> Option<Known<DeviceId>> {
-    let arch = if arch == "hailo8r" { "hailo8" } else { arch };
     let device = devices.iter().find(|device| device.id.0 == arch)?;
     Some(Basis::Stated.of(device.id.clone()))
 }

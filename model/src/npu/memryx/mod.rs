@@ -8,8 +8,10 @@ mod read;
 use super::device::{Device, ProfileFigures, VendorData};
 use super::mapping::Mapping;
 use super::resource::{Resource, ResourceKind};
+use super::rules::RuleTable;
 use super::vendor::{Change, EstimateInput, Reading, Vendor, Working};
 use crate::base::ids::{LayerId, SourceId, VendorId};
+use crate::base::shell::shell_line;
 use crate::base::units::Bytes;
 use crate::layers::sized::FeatureMap;
 use crate::log::messages::MessageCatalog;
@@ -20,6 +22,9 @@ use std::sync::LazyLock;
 
 static MESSAGES: LazyLock<MessageCatalog> =
     LazyLock::new(|| MessageCatalog::embedded(include_str!("../../../../assets/messages/memryx.json")));
+static RULES: LazyLock<RuleTable> =
+    LazyLock::new(|| RuleTable::embedded(include_str!("../../../../assets/operators/memryx.json")));
+
 pub(super) struct Memryx;
 
 impl Vendor for Memryx {
@@ -77,10 +82,20 @@ impl Vendor for Memryx {
         input.sized.map(|sized| estimate::needs::explain(sized, layer, profile)).unwrap_or_default()
     }
 
+    fn message_in<'a>(&self, line: &'a str) -> &'a str {
+        read::message_in(line)
+    }
+
+    fn operator_rules(&self) -> &'static RuleTable {
+        &RULES
+    }
+
     fn line_for(&self, change: Change) -> Option<String> {
         match change {
             Change::Chips(chips) => Some(format!("mx_nc -c {chips}")),
-            Change::EndNodes(nodes) => Some(format!("mx_nc --outputs \"{}\"", nodes.join(","))),
+            Change::CutDecoding(_) => Some("mx_nc --autocrop".into()),
+            Change::EndNodes { tensors, .. } => Some(shell_line(&["mx_nc", "--outputs", &tensors.join(",")])),
+            Change::StartNodes { tensors, .. } => Some(shell_line(&["mx_nc", "--inputs", &tensors.join(",")])),
             Change::Option(..) => None,
         }
     }

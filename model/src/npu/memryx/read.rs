@@ -273,3 +273,8 @@ fn image_size(shape: &[i64], height_axis: usize) -> Option<Known<Size>> {
     }
     Some(Basis::Stated.of(Size::checked(width, height)?))
 }
+
+/// A line without its logger's prefix.
+pub fn message_in(raw: &str) -> &str {
+    PREFIX.find(raw).map_or(raw, |prefix| &raw[prefix.end()..])
+}

@@ -8,13 +8,15 @@ use super::text::printable;
 use super::{Report, ReportFormat, svg};
 use crate::analysis::advice::Advice;
 use crate::analysis::status::Status;
-use crate::log::run::{Finding, Run};
+use crate::log::findings::Finding;
+use crate::log::messages::AdviceKind;
+use crate::log::run::Run;
 use crate::npu::resource::Resource;
 use crate::present::chart::Chart;
 use crate::present::chart::palette::ColorRole;
 use crate::present::wording::advice::{AdviceText, advice_text, trial_text};
 use crate::present::wording::labels::{
-    finding_title, message_explanation, options_text, point_label, status_symbol, status_words, totals_text,
+    finding_heading, message_explanation, options_text, point_label, status_symbol, status_words, totals_text,
 };
 use crate::present::wording::notices::notice_text;
 use crate::present::wording::verdict::verdict_text;
@@ -106,6 +108,7 @@ struct Content {
     notes: Vec<NoteEntry>,
     notices: Vec<String>,
     suspects: Table,
+    operators: Table,
     limits: Table,
     runs: Table,
     command: String,
@@ -152,7 +155,7 @@ fn finding_entry(report: &Report, finding: &Finding) -> FindingEntry {
         finding.message.map(|message| format!("{} Source: {}.", message_explanation(message), message.source));
     FindingEntry {
         is_fatal: finding.is_fatal,
-        title: finding_title(finding).into(),
+        title: report.shared(&finding_heading(finding)),
         meaning: meaning.unwrap_or_default(),
         text: report.shared(&finding.text),
         whereabouts: report.whereabouts(finding),
@@ -169,6 +172,8 @@ fn content(report: &Report, format: ReportFormat) -> Content {
         error: run.error.as_ref().map(|error| report.shared(&error.text)),
     };
 
+    // Nobody on a vendor's forum wants to be sent to another vendor.
+    let is_welcome = |advice: &&Advice| format != ReportFormat::Markdown || advice.action.kind() != AdviceKind::Device;
     let note = |(layer, text): (&String, &String)| NoteEntry { layer: layer.clone(), text: report.shared(text) };
 
     Content {
@@ -181,7 +186,8 @@ fn content(report: &Report, format: ReportFormat) -> Content {
         totals: analysis.sized.as_ref().map(totals_text),
         opset: project.model_file.as_ref().map(|file| file.model.graph.opset),
         speed: analysis.mapping.fps.map(|fps| fps.explain()),
-        advice: report.advice.iter().map(|advice| advice_entry(report, advice)).collect(),
+        operators: shared_table(report, Table::diagnostics(analysis)),
+        advice: report.advice.iter().filter(is_welcome).map(|advice| advice_entry(report, advice)).collect(),
         findings: report.findings().iter().map(|finding| finding_entry(report, finding)).collect(),
         notes: project.settings.layer_notes.iter().map(note).collect(),
         notices: analysis.notices.iter().map(|notice| report.shared(&notice_text(analysis, notice))).collect(),

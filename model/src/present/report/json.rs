@@ -12,13 +12,16 @@ use crate::base::ids::{DeviceId, ResourceId, VendorId};
 use crate::base::known::Known;
 use crate::base::size::Size;
 use crate::base::units::{Amount, Fps};
+use crate::log::findings::Finding;
 use crate::log::links::{Link, LinkBasis};
-use crate::log::run::{Finding, LoggedResource, Options, Outcome};
+use crate::log::messages::{AdviceKind, CompileStage};
+use crate::log::run::{LoggedResource, Options, Outcome};
 use crate::npu::mapping::Stage;
 use crate::npu::resource::Resource;
+use crate::npu::rules::{Diagnostic, Severity};
 use crate::present::wording::advice::{AdviceText, advice_text};
 use crate::present::wording::labels::finding_title;
-use crate::present::wording::notices::notice_text;
+use crate::present::wording::notices::{diagnostic_text, notice_text};
 use crate::present::wording::verdict::verdict_text;
 use crate::project::link::LinkedRun;
 use serde::Serialize;
@@ -79,12 +82,37 @@ struct FindingJson<'a> {
     title: &'a str,
     fatal: bool,
     count: usize,
+    id: Option<&'a str>,
+    names: Vec<&'a String>,
+    numbers: &'a BTreeMap<String, u64>,
+}
+
+#[derive(Serialize)]
+struct DiagnosticJson<'a> {
+    node: &'a str,
+    operator: &'a str,
+    severity: Severity,
+    text: String,
+    source: &'a str,
+}
+
+impl<'a> DiagnosticJson<'a> {
+    fn of(analysis: &'a Analysis, diagnostic: &Diagnostic) -> Option<Self> {
+        let node = analysis.node(diagnostic.node)?;
+        Some(Self {
+            node: &node.name,
+            operator: &node.op,
+            severity: diagnostic.severity,
+            text: diagnostic_text(analysis, diagnostic),
+            source: &diagnostic.rule.source,
+        })
+    }
 }
 
 #[derive(Serialize)]
 struct RunJson<'a> {
     vendor: &'a VendorId,
-    device: Option<&'a DeviceId>,
+    device: Option<&'a str>,
     chips: Option<&'a u32>,
     size: Option<&'a Size>,
     options: &'a Options,
@@ -98,6 +126,7 @@ struct RunJson<'a> {
     findings: Vec<FindingJson<'a>>,
     links: BTreeMap<&'a str, &'a [String]>,
     link_origins: BTreeMap<&'a str, &'static str>,
+    stage: Option<CompileStage>,
 }
 
 impl<'a> RunJson<'a> {
@@ -115,11 +144,15 @@ impl<'a> RunJson<'a> {
             title: finding_title(finding),
             fatal: finding.is_fatal,
             count: finding.places.len(),
+            id: finding.message.map(|message| message.id.as_str()),
+            names: finding.fields.names().collect(),
+            numbers: &finding.fields.numbers,
         };
 
         Self {
             vendor: &run.vendor,
-            device: run.device(),
+            device: run.device().map(|id| &*id.0).or(run.unprofiled_device.as_deref()),
+            stage: run.stage,
             chips: run.chips.as_ref().and_then(Known::firm),
             size: run.size.as_ref().and_then(Known::firm),
             options: &run.options,
@@ -144,6 +177,9 @@ struct VerdictJson<'a> {
     resource: &'a Option<ResourceId>,
     origin: Option<Origin>,
     nodes: &'a [String],
+    stage: Option<CompileStage>,
+    finding: Option<&'a str>,
+    names: &'a [String],
 }
 
 /// The answer at one size on one device.
@@ -161,13 +197,16 @@ struct PointJson<'a> {
 
 impl<'a> PointJson<'a> {
     fn of(analysis: &'a Analysis) -> Self {
-        let Verdict { status, blame, .. } = &analysis.verdict;
+        let Verdict { status, blame, stage, message, .. } = &analysis.verdict;
         let verdict = VerdictJson {
             status: *status,
             summary: verdict_text(analysis).summary(),
             resource: &blame.resource,
             origin: blame.origin,
             nodes: &blame.nodes,
+            stage: *stage,
+            finding: message.map(|message| message.id.as_str()),
+            names: &blame.names,
         };
 
         Self {
@@ -203,6 +242,7 @@ struct AdviceJson<'a> {
     paste: &'a Option<String>,
     status: Option<Status>,
     fps: Option<Figure<Fps>>,
+    kind: AdviceKind,
 }
 
 impl<'a> AdviceJson<'a> {
@@ -212,6 +252,7 @@ impl<'a> AdviceJson<'a> {
         Self {
             title,
             detail,
+            kind: advice.action.kind(),
             paste: &advice.paste,
             status: trial.map(|trial| trial.status),
             fps: trial.and_then(|trial| trial.fps),
@@ -228,6 +269,7 @@ struct CheckJson<'a> {
     notices: Vec<NoticeJson>,
     advice: Vec<AdviceJson<'a>>,
     runs: Vec<RunJson<'a>>,
+    diagnostics: Vec<DiagnosticJson<'a>>,
 }
 
 #[derive(Serialize)]
@@ -267,6 +309,7 @@ pub fn check<'a>(report: &'a Report) -> String {
         notices: analysis.notices.iter().map(notice).collect(),
         advice: report.advice.iter().map(AdviceJson::of).collect(),
         runs: report.workspace.listed_runs().map(RunJson::of).collect(),
+        diagnostics: analysis.diagnostics.iter().filter_map(|found| DiagnosticJson::of(analysis, found)).collect(),
     })
 }
 

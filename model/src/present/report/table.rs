@@ -10,7 +10,9 @@ use crate::base::ids::LayerId;
 use crate::base::units::Fps;
 use crate::npu::mapping::Stage;
 use crate::npu::resource::{Resource, tightest};
+use crate::npu::rules::{Diagnostic, by_rule};
 use crate::present::wording::labels::{finding_title, need_text, options_text, run_label, state_words, status_words};
+use crate::present::wording::notices::{diagnosed_node, severity_words};
 use crate::project::link::LinkedRun;
 use crate::project::workspace::Workspace;
 use serde::Serialize;
@@ -202,5 +204,22 @@ impl Table {
         }
 
         text
+    }
+}
+
+impl Table {
+    /// A row for each operator rule that is broken, the most serious first.
+    pub fn diagnostics(analysis: &Analysis) -> Table {
+        let row = |group: &Vec<&Diagnostic>| {
+            let first = group[0];
+            let more = if group.len() > 1 { format!(" and {} more", group.len() - 1) } else { String::new() };
+            vec![
+                diagnosed_node(analysis, first) + &more,
+                severity_words(first.severity).into(),
+                first.rule.limit.clone(),
+            ]
+        };
+
+        Table { header: vec!["Node", "Result", "Rule"], rows: by_rule(&analysis.diagnostics).iter().map(row).collect() }
     }
 }

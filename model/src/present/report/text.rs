@@ -3,9 +3,9 @@
 use super::Report;
 use super::table::Table;
 use crate::analysis::advice::Advice;
-use crate::log::run::Finding;
+use crate::log::findings::Finding;
 use crate::present::wording::advice::{AdviceText, advice_text, trial_text};
-use crate::present::wording::labels::{finding_title, totals_text};
+use crate::present::wording::labels::{finding_heading, totals_text};
 use crate::present::wording::notices::notice_text;
 use crate::present::wording::verdict::{VerdictText, verdict_text};
 
@@ -23,6 +23,7 @@ pub fn check(report: &Report) -> String {
         ("Limits", Table::resources(analysis).text()),
         ("Stages", Table::stages(analysis).text()),
         ("Findings", report.findings().iter().map(|finding| finding_lines(report, finding)).collect()),
+        ("Operators", Table::diagnostics(analysis).text()),
         ("What to try", advice.collect()),
         ("Runs", if has_several_runs { Table::runs(report.workspace).text() } else { String::new() }),
         ("Notices", analysis.notices.iter().map(|notice| format!("  {}\n", notice_text(analysis, notice))).collect()),
@@ -62,7 +63,7 @@ fn opening(report: &Report) -> Vec<String> {
 
 fn finding_lines(report: &Report, finding: &Finding) -> String {
     let kind = if finding.is_fatal { "fatal" } else { "survived" };
-    let mut text = format!("  {kind}: {} ({})\n", finding_title(finding), report.whereabouts(finding));
+    let mut text = format!("  {kind}: {} ({})\n", finding_heading(finding), report.whereabouts(finding));
     if finding.is_fatal {
         text.extend(finding.text.lines().take(MOST_QUOTED_LINES).map(|line| format!("      {line}\n")));
     }

@@ -1,8 +1,9 @@
 //! Advice in plain words.
 
-use super::labels::{message_explanation, status_words};
-use crate::analysis::advice::{Action, OptionValue, SizeReason, TILE_OVERLAP, Tiling, Trial};
+use super::labels::status_words;
+use crate::analysis::advice::{Action, DecodingReason, SizeReason, TILE_OVERLAP, Tiling, Trial};
 use crate::base::size::Size;
+use crate::npu::rules::Position;
 
 /// A piece of advice as it is shown.
 pub struct AdviceText {
@@ -18,21 +19,36 @@ fn text(title: impl Into<String>, detail: impl Into<String>) -> AdviceText {
 
 /// The words for an action.
 pub fn advice_text(action: &Action) -> AdviceText {
-    let not_resolution = "Resolution is not the problem";
-    let set = |option: &OptionValue| format!("Set the {} to {}", option.label.to_lowercase(), option.value);
-
     match action {
-        Action::NeedIgnoresSize(kind) => {
-            text(not_resolution, format!("The need for {} is the same at every input size.", kind.label))
-        }
-        Action::MessageIgnoresSize(message) => text(not_resolution, message_explanation(message)),
-        Action::AboutMessage(message) => text("What is known of this message", message_explanation(message)),
-        Action::ProvenOption(option) => text(set(option), "It has worked for others who met this message."),
-        Action::FasterOption(option) => text(set(option), "Faster by estimate."),
-        Action::CutDecoding => text(
-            "End the model before its decoding",
-            "The host then decodes the outputs, as in the vendors' own builds.",
+        Action::NeedIgnoresSize(kind) => text(
+            "Resolution is not the problem",
+            format!("The need for {} is the same at every input size.", kind.label),
         ),
+        Action::Cure(cure) => text(&cure.title, &cure.detail),
+        Action::FasterOption(option) => {
+            text(format!("Set the {} to {}", option.label.to_lowercase(), option.value), "Faster by estimate.")
+        }
+        Action::CutDecoding(reason) => decoding_text(*reason),
+        Action::ProposedCut => text(
+            "End the model where the parser proposes",
+            "The host then runs the rest. If this is a YOLO, add the ONNX model instead: there the proposal is a trap.",
+        ),
+        Action::CutNeedsModel { is_decoding: true } => {
+            text("End the model at its head convolutions", format!("Add the ONNX model to get their names. {TRAP}"))
+        }
+        Action::CutNeedsModel { is_decoding: false } => text(
+            "Add the ONNX model to choose the start and end nodes",
+            "A node at either end of a model can be left to the host. One in the middle has to be replaced.",
+        ),
+        Action::Unsupported(position, nodes) => unsupported_text(*position, nodes),
+        Action::Rewrite(rule, nodes) => {
+            let rewrite = rule.rewrite.as_deref().unwrap_or_default();
+            if rule.once {
+                text(rewrite.trim_end_matches('.'), format!("{}.", rule.limit))
+            } else {
+                text(format!("Rewrite {}", first_and_count(nodes)), format!("{}. {rewrite}", rule.limit))
+            }
+        }
         Action::Resize(size, reason) => resize_text(*size, *reason),
         Action::Tile(Tiling { frame, tile, across, down }) => text(
             format!("Cut the frame into {across} × {down} tiles of {tile}"),
@@ -44,7 +60,10 @@ pub fn advice_text(action: &Action) -> AdviceText {
         Action::AddChips(chips) => {
             text(format!("Use {chips} chips"), "The next configuration that is sold and is not over a limit.")
         }
-        Action::ChangeDevice(label) => text(format!("Move to {label}"), "The same size on other hardware."),
+        Action::ChangeDevice { label, changes_cut } => {
+            let cut = if *changes_cut { " The model there ends before its decoding." } else { "" };
+            text(format!("Move to {label}"), format!("The same size on other hardware, with its default options.{cut}"))
+        }
         Action::TargetOutOfReach(fps) => text(
             "No size was found for the target",
             format!("No size of this shape is estimated to hold {fps} on this device within its limits."),
@@ -52,12 +71,53 @@ pub fn advice_text(action: &Action) -> AdviceText {
     }
 }
 
+const TRAP: &str = "Do not take the end nodes that the parser recommends: they lie inside the decoding, so the parse \
+    passes and the run dies later.";
+
+fn decoding_text(reason: DecodingReason) -> AdviceText {
+    let host = "These are this model's own. The host then decodes the outputs, as in the vendors' builds.";
+    let detail = match reason {
+        DecodingReason::Assumed => "The verdict assumes this, and the compiler does not do it unless told.".into(),
+        DecodingReason::LeftIn => host.into(),
+        DecodingReason::LeftInWithTrap => format!("{host} {TRAP}"),
+    };
+    text("End the model at its head convolutions", detail)
+}
+
+fn unsupported_text(position: Position, nodes: &[String]) -> AdviceText {
+    let nodes = first_and_count(nodes);
+    match position {
+        Position::Start => text(
+            format!("Start the model after {nodes}"),
+            "That is at the start, before any learned layer, so the host can do it as pre-processing.",
+        ),
+        Position::End => text(
+            format!("End the model before {nodes}"),
+            "That is at the end, after every learned layer, so the host can do it as post-processing.",
+        ),
+        Position::Middle => text(
+            format!("Replace {nodes}"),
+            "That is in the middle, so no end node avoids it. Change the network, or compile two parts with the host \
+             between them.",
+        ),
+    }
+}
+
+/// "/a/Sin", or "/a/Sin and 2 more".
+pub fn first_and_count(names: &[String]) -> String {
+    match names {
+        [] => String::new(),
+        [only] => only.clone(),
+        [first, rest @ ..] => format!("{first} and {} more", rest.len()),
+    }
+}
+
 fn resize_text(size: Size, reason: SizeReason) -> AdviceText {
     let detail = match reason {
-        SizeReason::Largest => "The largest size of this shape that is within limits.",
+        SizeReason::Largest => "The largest size of this shape at which no limit is reached.",
         SizeReason::RoomToGrow => "There is room: this is the largest size of this shape that is within limits.",
-        SizeReason::KeepsWidth => "Keeps the width, with the largest height that is within limits.",
-        SizeReason::KeepsHeight => "Keeps the height, with the largest width that is within limits.",
+        SizeReason::KeepsWidth => "Keeps the width, with the largest height at which no limit is reached.",
+        SizeReason::KeepsHeight => "Keeps the height, with the largest width at which no limit is reached.",
         SizeReason::WithinPass => "No larger than a run that compiled.",
         SizeReason::HalfOfFailure => {
             "Half the pixels. No known limit explains the failure, so only a compile can tell."
@@ -77,7 +137,7 @@ fn resize_text(size: Size, reason: SizeReason) -> AdviceText {
 
 /// "within limits, ≈120 FPS".
 pub fn trial_text(trial: &Trial) -> String {
-    let status = status_words(trial.status);
+    let status = if trial.blames_operators { "at risk from its operators" } else { status_words(trial.status) };
     match trial.fps {
         Some(fps) => format!("{status}, {fps}"),
         None => status.into(),

@@ -1,5 +1,6 @@
 //! Short names for statuses, runs, findings, resources and metrics.
 
+use super::advice::first_and_count;
 use crate::analysis::Analysis;
 use crate::analysis::metric::Metric;
 use crate::analysis::status::Status;
@@ -9,9 +10,10 @@ use crate::base::ids::LayerId;
 use crate::base::numerals::counted;
 use crate::layers::LayerGraph;
 use crate::layers::sized::SizedLayers;
+use crate::log::findings::Finding;
 use crate::log::links::LinkBasis;
-use crate::log::messages::KnownMessage;
-use crate::log::run::{Finding, Options};
+use crate::log::messages::{AdviceKind, CompileStage, KnownMessage};
+use crate::log::run::Options;
 use crate::npu::resource::{Resource, ResourceState};
 use crate::npu::vendor::Working;
 
@@ -121,10 +123,31 @@ pub fn finding_whereabouts(finding: &Finding) -> String {
 
 /// A message's meaning, and what is known to have worked.
 pub fn message_explanation(message: &KnownMessage) -> String {
-    if message.worked.is_empty() {
-        return message.meaning.clone();
+    let cures = message.cures.iter().filter(|cure| cure.option.is_none() && cure.kind != AdviceKind::Note);
+    let titles: Vec<&str> = cures.map(|cure| cure.title.as_str()).collect();
+    if titles.is_empty() { message.meaning.clone() } else { format!("{} {}.", message.meaning, titles.join(". ")) }
+}
+
+/// "while parsing".
+pub fn stage_words(stage: CompileStage) -> &'static str {
+    match stage {
+        CompileStage::Setup => "before the model was tried",
+        CompileStage::Parse => "while parsing",
+        CompileStage::Script => "in the model script",
+        CompileStage::Quantise => "while quantising",
+        CompileStage::Compile => "while compiling",
+        CompileStage::Runtime => "while running the build",
     }
-    format!("{} What has worked: {}.", message.meaning, message.worked.join("; "))
+}
+
+/// A finding's title with the node or layer that it is about.
+pub fn finding_heading(finding: &Finding) -> String {
+    let names: Vec<String> = finding.fields.names().cloned().collect();
+    if names.is_empty() {
+        finding_title(finding).into()
+    } else {
+        format!("{}: {}", finding_title(finding), first_and_count(&names))
+    }
 }
 
 /// "444 of 384".

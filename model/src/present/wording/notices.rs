@@ -1,10 +1,11 @@
 //! Notices in plain words.
 
+use super::advice::first_and_count;
 use crate::analysis::Analysis;
 use crate::analysis::notice::Notice;
 use crate::base::numerals::counted;
 use crate::log::links::{Mismatch, SizeDoubt};
-use crate::npu::vendor::{BrokenRule, Diagnostic};
+use crate::npu::rules::{Diagnostic, Severity};
 use crate::project::link::RunCaveat;
 use crate::shape::caveats::{Assumption, Flaw, NodeName, ResizedConstant, ShapeCaveat, UnknownShape};
 
@@ -16,30 +17,49 @@ pub fn notice_text(analysis: &Analysis, notice: &Notice) -> String {
     match notice {
         Notice::Run(caveat) => run_caveat_text(caveat),
         Notice::Shape(caveat) => shape_caveat_text(caveat),
-        Notice::Operators(diagnostics) => {
-            let Diagnostic { layer, rule } = diagnostics[0];
-            let name = analysis.network().map_or("", |network| &network.layer(layer).name);
-            format!("{}: {name} and {} more.", rule_text(analysis, rule), diagnostics.len() - 1)
+        Notice::AssumedCut => {
+            let ends = analysis.network().map(|network| first_and_count(&network.cut.end)).unwrap_or_default();
+            format!("The verdict holds only if the compiler is told to end the model at {ends}, before its decoding.")
+        }
+        Notice::Operators => {
+            let count = counted(analysis.diagnostics.len(), "node");
+            format!("The vendor's operator rules are broken by {count}. Operators that no rule covers are not checked.")
         }
     }
 }
 
-/// The rule, as a sentence about the analysis' device.
-pub(super) fn rule_text(analysis: &Analysis, rule: BrokenRule) -> String {
-    let device = analysis.device.as_ref().map_or("The device", |device| &device.name);
-    match rule {
-        BrokenRule::BatchAboveOne => format!("{device} takes a batch of 1 only"),
-        BrokenRule::ProductOutsideAttention => {
-            format!("{device} runs MatMul and Softmax only inside YOLO11-style attention")
-        }
-        BrokenRule::ViewOutsideAttention => {
-            format!("{device} runs Reshape and Transpose only inside YOLO11-style attention")
-        }
+/// "Resize /up/Resize (mode=cubic)".
+pub fn diagnosed_node(analysis: &Analysis, diagnostic: &Diagnostic) -> String {
+    let node = analysis.node(diagnostic.node).map(|node| format!("{} {}", node.op, node.name)).unwrap_or_default();
+    if diagnostic.found.is_empty() { node } else { format!("{node} ({})", diagnostic.found) }
+}
+
+/// The node, the attribute, the limit and the rewrite.
+pub fn diagnostic_text(analysis: &Analysis, diagnostic: &Diagnostic) -> String {
+    let rule = diagnostic.rule;
+    let text = format!(
+        "{}: {}. {}",
+        diagnosed_node(analysis, diagnostic),
+        rule.limit,
+        rule.rewrite.as_deref().unwrap_or_default()
+    );
+    text.trim_end().into()
+}
+
+/// What breaking a rule leads to.
+pub fn severity_words(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Fails => "stops the compile",
+        Severity::WrongResults => "gives wrong results",
+        Severity::Risk => "may stop the compile",
     }
 }
 
 fn run_caveat_text(caveat: &RunCaveat) -> String {
     match caveat {
+        RunCaveat::UnprofiledDevice(name) => {
+            format!("The log is of a {name}, for which chipfit has no hardware figures, so nothing is estimated.")
+        }
         RunCaveat::AssumedDevice(name) => {
             format!("The log does not name its device. It reads as a {name}, but another may look the same.")
         }

@@ -1,22 +1,23 @@
 //! The verdict in plain words.
 
-use super::labels::{layer_label, need_text, options_text, run_label};
-use super::notices::rule_text;
+use super::advice::first_and_count;
+use super::labels::{layer_label, need_text, options_text, run_label, stage_words};
+use super::notices::{diagnosed_node, severity_words};
 use crate::analysis::Analysis;
+use crate::analysis::notice::Notice;
 use crate::analysis::verdict::{CompilerError, Reason, RunSummary, SmallerInput, Success, WayOut};
 use crate::base::figure::Figure;
 use crate::base::numerals::counted;
 use crate::base::units::Unit;
-use crate::log::messages::{Cause, KnownMessage};
+use crate::log::messages::{Cause, CompileStage, KnownMessage};
 use crate::log::run::{Measurement, Options};
 use crate::log::scan::on_one_line;
 use crate::npu::mapping::{Stage, Timing};
 use crate::npu::resource::Resource;
-use crate::npu::vendor::Diagnostic;
+use crate::npu::rules::Diagnostic;
 
 /// A quoted error is cut to this many characters, to fit a headline.
 const LONGEST_QUOTE: usize = 170;
-const NOT_RESOLUTION: &str = "Resolution is not the problem.";
 
 /// A verdict as it is shown.
 pub struct VerdictText {
@@ -50,6 +51,15 @@ impl VerdictText {
 
 /// The words for an analysis' verdict.
 pub fn verdict_text(analysis: &Analysis) -> VerdictText {
+    let mut text = reason_text(analysis);
+    if analysis.notices.contains(&Notice::AssumedCut) {
+        text.headline.insert_str(0, "If cut before its decoding: ");
+        text.headline = text.headline.replacen(": No ", ": no ", 1);
+    }
+    text
+}
+
+fn reason_text(analysis: &Analysis) -> VerdictText {
     let at = at_point(analysis);
     let speed = speed(analysis).map(|speed| speed + ".");
     let said = |run: &RunSummary| run.error.as_ref().map(|error| format!("It said {}.", quote(&error.text)));
@@ -96,20 +106,31 @@ pub fn verdict_text(analysis: &Analysis) -> VerdictText {
             VerdictText::new(headline).and(said(run)).and(speed)
         }
         Reason::Operators(diagnostics) => operators(analysis, diagnostics),
+        Reason::ForeignError(error) => foreign_error(error),
         Reason::NoRunHere => {
             plain("No loaded run is of this size, device and chip count.", "Add the ONNX model for a what-if.")
         }
         Reason::NoEnding => {
             plain("These files describe a build, but not how it ended.", "Add the compile log, or the ONNX model.")
         }
-        Reason::NoDevice => {
-            plain("No device is chosen.", "Choose one (--device on the command line), or add a log that names it.")
+        Reason::NoDevice => plain("No device is chosen.", CHOOSE_A_DEVICE),
+        Reason::UnknownShapes => {
+            plain("No known limit is reached by the layers whose shapes are known.", UNKNOWN_SHAPES)
         }
-        Reason::UnknownShapes => plain(
-            "No known limit is reached by the layers whose shapes are known.",
-            "Some shapes are unknown; the notices name the node. End nodes before it give a full answer.",
-        ),
     }
+}
+
+const CHOOSE_A_DEVICE: &str = "Choose one (--device on the command line), or add a log that names it.";
+const UNKNOWN_SHAPES: &str =
+    "Some shapes are unknown; the notices name the node. End nodes before it give a full answer.";
+
+fn foreign_error(error: &CompilerError) -> VerdictText {
+    VerdictText::new(format!(
+        "This is a Python or shell error of no vendor that chipfit knows: {}.",
+        quote(&error.text)
+    ))
+    .and(error.message.map(|message| format!("{}.", message.title)))
+    .and("Which device is it for? Choose one (--device on the command line).".to_owned())
 }
 
 /// " at 640x640 on Hailo-8", or as much of it as is known.
@@ -145,8 +166,8 @@ fn quote(error: &str) -> String {
 
 /// The part of a long error that a catalogue entry is about, without the wrappers around it.
 fn clause<'a>(error: &'a str, message: &KnownMessage) -> &'a str {
-    let line = error.lines().find(|line| line.contains(&message.needle)).unwrap_or(error);
-    let before = &line[..line.find(&message.needle).unwrap_or(0)];
+    let line = error.lines().find(|line| message.position_in(line).is_some()).unwrap_or(error);
+    let before = &line[..message.position_in(line).unwrap_or(0)];
     &line[before.rfind(": ").map_or(0, |end| end + 2)..]
 }
 
@@ -176,6 +197,12 @@ fn compiled(mut text: VerdictText, analysis: &Analysis, success: &Success) -> Ve
 
 fn unfinished(analysis: &Analysis, has_mapping: bool) -> VerdictText {
     let text = VerdictText::new("The log has no ending: the compile was cut off or interrupted, or is still going.");
+    if let Some(stage) = analysis.verdict.stage
+        && stage != CompileStage::Compile
+    {
+        return text.and(format!("It stops {}.", stage_words(stage)));
+    }
+
     match (analysis.mapping.schedule.timing, speed(analysis)) {
         (Timing::Pipelined, _) => text,
         (_, Some(best)) if has_mapping => text.and(format!("The best partition so far gives {best}.")),
@@ -184,21 +211,26 @@ fn unfinished(analysis: &Analysis, has_mapping: bool) -> VerdictText {
 }
 
 fn compiler_error(analysis: &Analysis, error: &CompilerError) -> VerdictText {
+    let stage = analysis.verdict.stage.filter(|&stage| stage != CompileStage::Compile || error.message.is_none());
+    let stopped = stage.map(|stage| format!("It stopped {}.", stage_words(stage)));
     let mut text = match error.message {
         Some(message) => VerdictText::new(format!("{}: {}.", message.title, quote(clause(&error.text, message))))
+            .and(stopped)
             .and(message.meaning.clone()),
         None => VerdictText::new(format!("The compiler stopped: {}.", quote(&error.text)))
+            .and(stopped)
             .and("chipfit does not know this message.".to_owned()),
     };
 
-    if let Some(node) = analysis.verdict.blame.nodes.first() {
+    let blame = &analysis.verdict.blame;
+    if let Some(node) = blame.nodes.first()
+        && blame.names.first() != Some(node)
+    {
         text = text.and(format!("The layer is {node}."));
-    } else if analysis.sized.is_some() && matches!(error.cause, Cause::Size | Cause::Other) {
+    } else if blame.names.len() > 1 {
+        text = text.and(format!("It names {}.", first_and_count(&blame.names)));
+    } else if blame.names.is_empty() && analysis.sized.is_some() && matches!(error.cause, Cause::Size | Cause::Other) {
         text = text.and("The log does not say which layer.".to_owned());
-    }
-
-    if matches!(error.cause, Cause::Graph | Cause::Setup) {
-        text = text.and(NOT_RESOLUTION.to_owned());
     }
 
     if error.has_mapping {
@@ -208,10 +240,13 @@ fn compiler_error(analysis: &Analysis, error: &CompilerError) -> VerdictText {
 }
 
 fn operators(analysis: &Analysis, diagnostics: &[Diagnostic]) -> VerdictText {
-    let first = analysis.verdict.blame.nodes.first().map_or("the input", String::as_str);
-    let layers = counted(diagnostics.len(), "layer");
-    VerdictText::new(format!("{}.", rule_text(analysis, diagnostics[0].rule)))
-        .and(format!("That concerns {layers}, first {first}. {NOT_RESOLUTION}"))
+    let first = &diagnostics[0];
+    let device = analysis.device.as_ref().map_or("this device", |device| &device.name);
+    let headline = format!("On {device}, {} {}.", diagnosed_node(analysis, first), severity_words(first.severity));
+
+    let others = analysis.diagnostics.len() - 1;
+    let more = (others > 0).then(|| format!("Rules are also broken by {}.", counted(others, "other node")));
+    VerdictText::new(headline).and(format!("{}.", first.rule.limit)).and(first.rule.rewrite.clone()).and(more)
 }
 
 /// "Attention in /model.10 needs 5.30 MB of L1 memory; the limit is 4.01 MB."

@@ -1,6 +1,6 @@
-//! Files that describe a build: the model's YAML, and model.json and manifest.json once it has compiled.
+//! Files that describe a build: the model's YAML, the compiler's settings and report, model.json and manifest.json.
 
-use super::forms::{MANIFEST, MODEL_JSON, YAML};
+use super::forms::{MANIFEST, MODEL_JSON, REPORT, SETTINGS, YAML};
 use crate::base::ids::{LineId, SourceId};
 use crate::base::known::{Basis, Known};
 use crate::base::size::Size;
@@ -8,6 +8,7 @@ use crate::base::units::Count;
 use crate::log::run::{Outcome, Place, Run};
 use crate::log::text::Text;
 use crate::npu::axelera::limits::LIMITS;
+use crate::npu::axelera::options::OPTION_KINDS;
 use crate::npu::axelera::profile::ID;
 use serde_json::Value;
 
@@ -18,8 +19,10 @@ const SHAPE_KEY: &str = "input_tensor_shape";
 pub fn read(text: &Text, source: SourceId) -> Option<Run> {
     let place = Place { source, line: LineId(0) };
     let mut run = match &text.json {
-        Some(json) => pools(json, place).or_else(|| manifest(json))?,
-        None => yaml(text.body())?,
+        Some(json) => {
+            pools(json, place).or_else(|| manifest(json)).or_else(|| report(json, place)).or_else(|| settings(json))?
+        }
+        None => yaml(text.body()).or_else(|| toml_settings(text.body()))?,
     };
 
     run.cover(place, None);
@@ -64,6 +67,43 @@ fn manifest(json: &Value) -> Option<Run> {
     Some(run)
 }
 
+/// compilation_report.json, of which only `status` is documented.
+fn report(json: &Value, place: Place) -> Option<Run> {
+    let status = json.get("status")?.as_str()?;
+    let mut run = Run::new(ID, REPORT);
+
+    if status.ends_with("_ERROR") {
+        run.fail(format!("status: {status}"), place);
+    } else if status == "SUCCEEDED" {
+        run.succeed();
+    } else {
+        return None;
+    }
+
+    Some(run)
+}
+
+/// The options among the compiler's settings, in whichever table they stand.
+fn settings(document: &Value) -> Option<Run> {
+    let mut run = Run::new(ID, SETTINGS);
+    for kind in &OPTION_KINDS {
+        if let Some(value) = find_table(document, kind.name).and_then(|table| table[kind.name].as_f64()) {
+            let choice = kind.choices.iter().find(|choice| choice.value.parse() == Ok(value));
+            run.set_option(kind.name, choice.map_or(value.to_string(), |choice| choice.value.into()));
+        }
+    }
+    (!run.options.is_empty()).then_some(run)
+}
+
+fn toml_settings(text: &str) -> Option<Run> {
+    if text.len() > MAX_YAML_BYTES {
+        return None;
+    }
+
+    let source = text.split("```").find(|part| OPTION_KINDS.iter().any(|kind| part.contains(kind.name)))?;
+    settings(&toml::from_str(source.trim_start_matches("toml\n")).ok()?)
+}
+
 /// The YAML from its `models:` on. A pasted file sits between code fences, among the poster's words.
 fn yaml_source(text: &str) -> Option<&str> {
     let mut source = text.split("```").find(|part| part.contains(SHAPE_KEY))?;
@@ -81,7 +121,7 @@ fn yaml(text: &str) -> Option<Run> {
     }
 
     let document: Value = serde_norway::from_str(&yaml_source(text)?.replace('\t', "  ")).ok()?;
-    let model = find_model(&document)?;
+    let model = find_table(&document, SHAPE_KEY)?;
 
     let mut run =
         Run { size: stated_size(&model[SHAPE_KEY], model["input_tensor_layout"] == "NHWC"), ..Run::new(ID, YAML) };
@@ -91,6 +131,10 @@ fn yaml(text: &str) -> Option<Run> {
     Some(run)
 }
 
-fn find_model(value: &Value) -> Option<&Value> {
-    if value.get(SHAPE_KEY).is_some() { Some(value) } else { value.as_object()?.values().find_map(find_model) }
+/// The first table, at any depth, that has this key.
+fn find_table<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
+    if value.get(key).is_some() {
+        return Some(value);
+    }
+    value.as_object()?.values().find_map(|inner| find_table(inner, key))
 }

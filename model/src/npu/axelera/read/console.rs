@@ -16,6 +16,7 @@ use std::sync::{Arc, LazyLock};
 static MARKS: LazyLock<Regex> = LazyLock::new(|| {
     let marks = [
         "tiling factor|l1_constraint|deploy(ed)? network|Unsatisfied constraint|Relay type checker",
+        r"Axelera: (starting export|export )|dev: *[\d.]+ +host: *[\d.]+ +system:",
         r"Only batch sizes of 1|Unsupported model version|Metis( Core \d+)? *: *[\d.,]+ *fps",
     ];
     pattern(&marks.join("|"))
@@ -30,7 +31,9 @@ static SDK_PATH: LazyLock<Regex> = LazyLock::new(|| {
 static DECIMAL_COMMA: LazyLock<Regex> = LazyLock::new(|| pattern(&scan::decimal_comma_after("FPS|fps")));
 
 static LEVEL: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(?:\[[\d:.,]+\] *)?(?:(ERROR|CRITICAL|WARNING|INFO|DEBUG|TRACE) *: *)?"));
+    LazyLock::new(|| pattern(r"^(?:\[[\d:.,]+\] *)?(?:(ERROR|CRITICAL|WARNING|INFO|DEBUG|TRACE) *(?::|❌|⚠️?) *)?"));
+static RUN_MODEL: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"dev: *(?<device>[\d.]+) +host: *(?<host>[\d.]+) +system: *(?<system>[\d.]+)"));
 static SPEED: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\W*(?<label>Metis Core \d+|Metis|Host|End-to-end) *: *(?<fps>[\d.,]+) *fps"));
 static POOL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\b(?<name>L1|L2|DDR)'?: *(?<bytes>\d+)"));
@@ -41,6 +44,11 @@ const MOST_WRAPPED_LINES: usize = 8;
 
 fn is_ours(text: &str) -> bool {
     MARKS.is_match(text) || ((text.contains("axelera") || text.contains("voyager-sdk")) && SDK_PATH.is_match(text))
+}
+
+/// A line without its logger's prefix.
+pub fn message_in(raw: &str) -> &str {
+    LEVEL.find(raw).map_or(raw, |prefix| &raw[prefix.end()..])
 }
 
 struct Reader<'a> {
@@ -93,9 +101,12 @@ impl Reader<'_> {
             return self.tiling_error(&unwrapped(self.text, place.line, message), place);
         }
 
-        let begins = message.starts_with("Deploying") || message.starts_with("Compiling");
-        let succeeds = message.contains("Successfully deployed network");
-        let ends = succeeds || message.contains("Failed to deploy network");
+        let begins = message.starts_with("Deploying")
+            || message.starts_with("Compiling")
+            || message.starts_with("Axelera: starting");
+        let succeeds = message.contains("Successfully deployed network") || message.contains("Axelera: export success");
+        let ends =
+            succeeds || message.contains("Failed to deploy network") || message.contains("Axelera: export failure");
         if self.has_ended && (begins || ends) {
             self.next_run();
         }
@@ -111,6 +122,10 @@ impl Reader<'_> {
             self.run.fail(cause.text, cause.place);
         } else if let Some(speed) = SPEED.captures(message) {
             self.speed(&speed["label"], &speed["fps"]);
+        } else if let Some(speeds) = RUN_MODEL.captures(message) {
+            self.speed("Host", &speeds["host"]);
+            self.speed("End-to-end", &speeds["system"]);
+            self.speed("Metis", &speeds["device"]);
         } else if !has_cause && (scan::is_exception(message) || (is_error && is_ours(raw))) {
             self.run.fail(message, place);
         } else if is_error && !message.starts_with("Traceback") {

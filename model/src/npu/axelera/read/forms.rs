@@ -7,3 +7,5 @@ pub const INFERENCE: OutputForm = OutputForm::new(1, SourceKind::Benchmark, "inf
 pub const MODEL_JSON: OutputForm = OutputForm::new(2, SourceKind::BuildFile, "model.json");
 pub const MANIFEST: OutputForm = OutputForm::new(3, SourceKind::BuildFile, "manifest.json");
 pub const YAML: OutputForm = OutputForm::new(4, SourceKind::BuildFile, "yaml");
+pub const REPORT: OutputForm = OutputForm::new(5, SourceKind::CompileLog, "compilation report");
+pub const SETTINGS: OutputForm = OutputForm::new(6, SourceKind::BuildFile, "compiler settings");

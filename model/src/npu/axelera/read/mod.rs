@@ -1,7 +1,7 @@
 //! Everything that the Voyager SDK writes: console output, and the files of a build.
 
 mod build;
-mod console;
+pub mod console;
 mod forms;
 
 use crate::base::ids::SourceId;

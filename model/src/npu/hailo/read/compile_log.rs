@@ -48,6 +48,8 @@ static CONTINUES_ERROR: LazyLock<Regex> = LazyLock::new(|| {
 /// After a run has ended, a line that starts like this is of another.
 const RESUMES: [&str; 6] =
     ["Applying selected", "Using Multi", "Using Single", "Single context flow", "Iteration failed", "Context:0"];
+const BEGINS: [&str; 5] =
+    ["Translation ", "Loading model script", "Starting Model Optimization", "Starting Hailo", "File \""];
 const MAX_ERROR_LINES: usize = 400;
 const BYTES_PER_MEBIBIT: f64 = 1_048_576.0 / 8.0;
 
@@ -67,6 +69,8 @@ struct Current {
     search: Search,
     traffic: Option<Bytes>,
     evidence: Evidence,
+    /// It has begun to parse or to quantise. What comes before is a preamble.
+    has_begun: bool,
     is_compiling: bool,
     is_interrupted: bool,
     in_traceback: bool,
@@ -80,6 +84,7 @@ impl Current {
             search: Search::new(numbers),
             traffic: None,
             evidence: Evidence::None,
+            has_begun: false,
             is_compiling: false,
             is_interrupted: false,
             in_traceback: false,
@@ -108,29 +113,39 @@ struct Reader<'a> {
     devices: &'a [&'a Device],
     done: Vec<Run>,
     now: Current,
+    is_at_end: bool,
 }
 
 /// The runs in the text; none if it is no Hailo log.
 pub fn read(text: &Text, source: SourceId, devices: &[&Device]) -> Vec<Run> {
-    if !MARKS.is_match(text.body()) {
+    if !MARKS.is_match(text.body()) && !text.body().contains("Solving the allocation") {
         return vec![];
     }
 
     let numbers = Numbers::of(text.body(), &DECIMAL_COMMA);
-    let mut reader = Reader { text, numbers, devices, done: vec![], now: Current::new(numbers) };
+    let mut reader = Reader { text, numbers, devices, done: vec![], now: Current::new(numbers), is_at_end: false };
     for (line, raw) in text.lines() {
         reader.line(&Line::of(raw, Place { source, line }));
     }
 
+    reader.is_at_end = true;
     reader.next_run();
     reader.done
 }
 
 impl Reader<'_> {
     fn next_run(&mut self) {
-        let Current { mut run, attempts, search, traffic, .. } =
+        let Current { mut run, attempts, search, traffic, has_begun, is_compiling, is_interrupted, .. } =
             std::mem::replace(&mut self.now, Current::new(self.numbers));
         if run.spans.is_empty() {
+            return;
+        }
+
+        // The tools greet the user before each run. That is no run, but may name the next one's device.
+        let is_preamble = !has_begun && !is_compiling && !is_interrupted && run.outcome == Outcome::Unfinished;
+        if is_preamble && (!self.is_at_end || !self.done.is_empty()) {
+            let Run { device, unprofiled_device, version, .. } = run;
+            self.now.run = Run { device, unprofiled_device, version, ..Run::new(ID, EXCERPT) };
             return;
         }
 
@@ -138,12 +153,10 @@ impl Reader<'_> {
         attempts.finish(&mut run, &mut detail, self.text, self.devices);
         search.finish(&mut run, &mut detail);
         run.detail = Some(Arc::new(detail));
-
-        if let Some(error) = run.error.clone() {
-            for limit in self.limits_in(&error.text, error.place) {
-                run.log_resource(limit);
-            }
+        if run.unprofiled_device.is_some() {
+            run.device = None;
         }
+
         self.done.push(run);
     }
 
@@ -157,6 +170,7 @@ impl Reader<'_> {
         let now = &mut self.now;
         let is_read = now.attempts.read(line, &mut now.run) || (!is_table && now.search.read(line, &now.run));
         now.is_compiling |= is_read || message.starts_with("Loading network") || message.ends_with(" errors:");
+        now.has_begun |= line.is_error || BEGINS.iter().any(|start| message.starts_with(start));
         if let Some(form) = line.form
             && now.run.forms == [EXCERPT]
         {
@@ -267,8 +281,11 @@ impl Reader<'_> {
         } else if let Some(arch) =
             ["--hw-arch", "--hw_arch", "default hw_arch"].iter().find_map(|label| after(message, label))
         {
-            let arch = first_word(arch.trim_start_matches('=')).trim_end_matches('.');
-            Known::improve(&mut run.device, device_named(arch, self.devices));
+            let arch = first_word(arch.trim_start_matches('=')).trim_matches(|c: char| !c.is_alphanumeric());
+            match device_named(arch, self.devices) {
+                None if arch.starts_with("hailo") => run.unprofiled_device = Some(arch.into()),
+                device => Known::improve(&mut run.device, device),
+            }
         } else if let Some(nodes) = after(message, "End nodes mapped from original model:") {
             run.cut.end = scan::quoted(nodes);
         } else if let Some(pairs) = after(message, "Start nodes mapped from original model:") {
@@ -297,32 +314,38 @@ impl Reader<'_> {
     }
 
     fn log_survived_limits(&mut self, line: &Line) {
-        for limit in self.limits_in(line.message, line.place) {
+        for limit in limits_in(line.message, line.place, self.devices[0]) {
             self.now.run.log_resource(LoggedResource { survived: true, ..limit });
         }
     }
+}
 
-    /// Needs and limits that a message spells out.
-    fn limits_in(&self, message: &str, place: Place) -> Vec<LoggedResource> {
-        let mut limits = Vec::new();
-        if let Some([needed, available]) = two_numbers(message, "lcus=(").or(two_numbers(message, "LCUs:")) {
-            limits.push(LCUS.logged(Some(needed), Some(available), place));
-        }
-
-        if let Some(cuts) = two_numbers(message, "Memory units capacity exceeded") {
-            let cut = HailoProfile::of(self.devices[0]).cut_bytes;
-            let [available, needed] = cuts.map(|cuts| Some(cuts * cut.0));
-            limits.push(NODE_MEMORY.logged(needed, available, place));
-        }
-
-        if let Some((before, rest)) = message.split_once("exceeds maximal")
-            && let Some(&needed) = scan::integers(before).last()
-            && let Some(&available) = scan::integers(rest).first()
-        {
-            limits.push(ROWS.logged(Some(needed as f64), Some(available as f64), place));
-        }
-        limits
+/// Needs and limits that a message spells out.
+pub fn limits_in(message: &str, place: Place, device: &Device) -> Vec<LoggedResource> {
+    let mut limits = Vec::new();
+    if let Some([needed, available]) = two_numbers(message, "lcus=(").or(two_numbers(message, "LCUs:")) {
+        limits.push(LCUS.logged(Some(needed), Some(available), place));
     }
+
+    if let Some((before, _)) = message.split_once("Layer-Controllers")
+        && let Some(&needed) = scan::integers(before).last()
+    {
+        limits.push(LCUS.logged(Some(needed as f64), None, place));
+    }
+
+    if let Some(cuts) = two_numbers(message, "Memory units capacity exceeded") {
+        let cut = HailoProfile::of(device).cut_bytes;
+        let [available, needed] = cuts.map(|cuts| Some(cuts * cut.0));
+        limits.push(NODE_MEMORY.logged(needed, available, place));
+    }
+
+    if let Some((before, rest)) = message.split_once("exceeds maximal")
+        && let Some(&needed) = scan::integers(before).last()
+        && let Some(&available) = scan::integers(rest).first()
+    {
+        limits.push(ROWS.logged(Some(needed as f64), Some(available as f64), place));
+    }
+    limits
 }
 
 /// The first two whole numbers after `label`.

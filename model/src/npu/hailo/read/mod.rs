@@ -9,9 +9,11 @@ mod search;
 mod tables;
 
 use crate::base::ids::SourceId;
+use crate::log::run::Place;
 use crate::log::text::Text;
 use crate::npu::device::Device;
 use crate::npu::vendor::{Certainty, Reading};
+pub use compile_log::limits_in;
 
 /// Reads the text as whichever of these it is.
 pub fn read(text: &Text, source: SourceId, devices: &[&Device]) -> Option<Reading> {
@@ -26,4 +28,9 @@ pub fn read(text: &Text, source: SourceId, devices: &[&Device]) -> Option<Readin
 
     // Any Python program may call a function of the same name as a script's command.
     Reading::of(Certainty::Plausible, vec![script::read(text, source)?])
+}
+
+/// A line without its logger's prefix.
+pub fn message_in(raw: &str) -> &str {
+    line::Line::of(raw, Place::default()).message
 }

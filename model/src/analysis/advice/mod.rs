@@ -1,0 +1,332 @@
+//! What to try next. Every change that is offered was put to the analysis, and comes with the answer that it gave.
+
+mod cures;
+mod sizes;
+
+use super::status::Status;
+use super::verdict::{OPERATORS, Reason};
+use super::{Analysis, analyse};
+use crate::analysis::query::ResolvedQuery;
+use crate::base::figure::Figure;
+use crate::base::size::Size;
+use crate::base::units::{Fps, greatest_by};
+use crate::log::messages::{AdviceKind, Cause, Cure};
+use crate::npu::resource::ResourceKind;
+use crate::npu::rules::{OperatorRule, Position};
+use crate::npu::vendor::{Change, Choice, OptionKind};
+use crate::project::settings::Question;
+use crate::project::workspace::Workspace;
+
+/// Neighbouring tiles share this many pixels, so that an object on a seam is whole in one of them.
+pub const TILE_OVERLAP: u32 = 64;
+const MAX_OTHER_DEVICES: usize = 2;
+/// Only an option's first few values are tried for speed.
+const CHOICES_TRIED: usize = 3;
+/// An option is worth a longer compile if even the low end of its estimate is this much faster.
+const WORTHWHILE_GAIN: f64 = 1.1;
+
+/// One thing to try, or to know.
+#[derive(Clone, Debug)]
+pub struct Advice {
+    /// What it is.
+    pub action: Action,
+    /// A line for the exporter or the compiler.
+    pub paste: Option<String>,
+    /// What came of applying it. A plain remark has none.
+    pub trial: Option<Trial>,
+}
+
+/// A what-if with its answer.
+#[derive(Clone, Debug)]
+pub struct Trial {
+    /// The question that applies the advice.
+    pub question: Question,
+    /// Its status, which is never a bad one.
+    pub status: Status,
+    /// Its speed, for whole frames.
+    pub fps: Option<Figure<Fps>>,
+    /// It is at risk only because of its operators.
+    pub blames_operators: bool,
+}
+
+/// What a piece of advice says.
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// The need for this resource is the same at every size.
+    NeedIgnoresSize(&'static ResourceKind),
+    /// What the catalogue gives for this message, or for a cause that is not known.
+    Cure(&'static Cure),
+    /// An option that is faster by estimate.
+    FasterOption(OptionValue),
+    /// End the model before its decoding.
+    CutDecoding(DecodingReason),
+    /// The end nodes that the compiler itself proposes.
+    ProposedCut,
+    /// Other end nodes are the cure, and only the model can tell which.
+    CutNeedsModel {
+        /// The failure points at a detector's decoding.
+        is_decoding: bool,
+    },
+    /// Deal with nodes that the compiler does not take, according to where they lie.
+    Unsupported(Position, Vec<String>),
+    /// Change the nodes that break this rule.
+    Rewrite(&'static OperatorRule, Vec<String>),
+    /// Use another size.
+    Resize(Size, SizeReason),
+    /// Cut the frame into tiles.
+    Tile(Tiling),
+    /// Use this many chips.
+    AddChips(u32),
+    /// Use other hardware.
+    ChangeDevice {
+        /// Its name, with its chips.
+        label: String,
+        /// The answer there is for other start or end nodes than here.
+        changes_cut: bool,
+    },
+    /// No size holds this speed.
+    TargetOutOfReach(Fps),
+}
+
+impl Action {
+    /// What it changes.
+    pub fn kind(&self) -> AdviceKind {
+        match self {
+            Action::Cure(cure) => cure.kind,
+            Action::FasterOption(_) => AdviceKind::Option,
+            Action::Rewrite(..) | Action::Unsupported(Position::Middle, _) => AdviceKind::Model,
+            Action::CutDecoding(_) | Action::ProposedCut | Action::CutNeedsModel { .. } | Action::Unsupported(..) => {
+                AdviceKind::Cut
+            }
+            Action::Resize(..) => AdviceKind::Size,
+            Action::Tile(_) => AdviceKind::Tiles,
+            Action::AddChips(_) => AdviceKind::Chips,
+            Action::ChangeDevice { .. } => AdviceKind::Device,
+            Action::NeedIgnoresSize(_) | Action::TargetOutOfReach(_) => AdviceKind::Note,
+        }
+    }
+}
+
+/// Why the model should end before its decoding.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum DecodingReason {
+    /// The verdict assumes that it does.
+    Assumed,
+    /// The decoding is in the graph, or the failure points to it.
+    LeftIn,
+    /// The same, with a compiler that proposes end nodes inside the decoding.
+    LeftInWithTrap,
+}
+
+/// An option with a new value.
+#[derive(Clone, Debug)]
+pub struct OptionValue {
+    /// The option's label.
+    pub label: &'static str,
+    /// The value.
+    pub value: String,
+}
+
+/// Why a size is offered.
+#[derive(Clone, Copy, Debug)]
+pub enum SizeReason {
+    /// It is the largest of this shape within limits.
+    Largest,
+    /// The same, and larger than the size in question.
+    RoomToGrow,
+    /// It has the largest height at this width.
+    KeepsWidth,
+    /// It has the largest width at this height.
+    KeepsHeight,
+    /// It is no larger than a run that compiled.
+    WithinPass,
+    /// It has half the pixels of a failure that no limit explains.
+    HalfOfFailure,
+    /// It lies halfway between two runs.
+    Halfway {
+        /// The largest that compiled.
+        pass: Size,
+        /// The smallest that failed.
+        failure: Size,
+    },
+    /// It is the largest of this shape that holds this speed.
+    HoldsTarget(Fps),
+}
+
+/// A frame as a grid of overlapping tiles.
+#[derive(Clone, Copy, Debug)]
+pub struct Tiling {
+    /// The whole frame.
+    pub frame: Size,
+    /// One tile.
+    pub tile: Size,
+    /// Tiles in a row.
+    pub across: u32,
+    /// Rows of tiles.
+    pub down: u32,
+}
+
+struct Adviser<'a> {
+    query: ResolvedQuery<'a>,
+    analysis: &'a Analysis,
+    question: Question,
+    list: Vec<Advice>,
+}
+
+/// What to try, best first. `devices` is the same question's answer on every device.
+pub fn advise(workspace: &Workspace, analysis: &Analysis, devices: &[Analysis]) -> Vec<Advice> {
+    let Ok(query) = ResolvedQuery::new(workspace, &analysis.question) else { return vec![] };
+    let mut adviser = Adviser { query, analysis, question: analysis.question_at_size(), list: vec![] };
+
+    adviser.cures();
+
+    let status = analysis.verdict.status;
+    if status.is_good() {
+        adviser.room_to_grow();
+        adviser.bisect();
+        adviser.faster_options();
+    } else if adviser.may_be_too_large() {
+        adviser.bisect();
+        adviser.smaller();
+        adviser.more_chips(devices);
+        adviser.other_devices(devices);
+    } else if matches!(analysis.verdict.reason, Reason::Operators(_)) {
+        adviser.other_devices(devices);
+    }
+
+    adviser.target_speed();
+
+    adviser.list.sort_by_key(rank);
+    adviser.list
+}
+
+/// Cures keep their own order. Sizes that are sure come before those at risk, and other hardware comes last.
+fn rank(advice: &Advice) -> u8 {
+    let is_sure = advice.trial.as_ref().is_some_and(|trial| trial.status.is_good());
+    match advice.action.kind() {
+        AdviceKind::Cut
+        | AdviceKind::Option
+        | AdviceKind::Model
+        | AdviceKind::Calibration
+        | AdviceKind::Environment => 0,
+        AdviceKind::Size | AdviceKind::Tiles | AdviceKind::Chips if is_sure => 1,
+        AdviceKind::Size | AdviceKind::Tiles | AdviceKind::Chips => 2,
+        AdviceKind::Collect => 3,
+        AdviceKind::Note => 4,
+        AdviceKind::Device => 5,
+    }
+}
+
+impl Adviser<'_> {
+    /// Whether size or resources can be the cause of the verdict.
+    fn may_be_too_large(&self) -> bool {
+        match self.analysis.verdict.reason {
+            Reason::OverLimit(..) | Reason::ProbablyOverLimit(..) | Reason::NearLimit(_) | Reason::EnteredFailure => {
+                true
+            }
+            Reason::CompilerError(_) | Reason::SmallerFailure(_) | Reason::BelowFailure(_) => {
+                self.query.failure().is_some_and(|failed| matches!(failed.run.cause(), Cause::Size | Cause::Resources))
+            }
+            _ => false,
+        }
+    }
+
+    /// The answer to a what-if, unless it fails too or cannot be told.
+    fn try_out(&self, question: Question) -> Option<Trial> {
+        let answer = analyse(self.query.workspace, &question).ok()?;
+        let status = answer.verdict.status;
+        let blames_operators = matches!(answer.verdict.reason, Reason::Operators(_));
+        (status <= Status::AtRisk).then_some(Trial { question, status, fps: answer.mapping.fps, blames_operators })
+    }
+
+    /// Lists the action, unless it fails when tried or is listed already.
+    fn offer(&mut self, action: Action, paste: Option<String>, question: Question) {
+        if self.list.iter().flat_map(|advice| &advice.trial).any(|trial| trial.question == question) {
+            return;
+        }
+
+        let Some(mut trial) = self.try_out(question) else { return };
+
+        if let Action::Tile(tiling) = &action {
+            let tiles = f64::from(tiling.across * tiling.down);
+            trial.fps = trial.fps.map(|fps| Figure::within_factor(fps.value / tiles, fps.high / fps.value));
+        }
+        self.list.push(Advice { action, paste, trial: Some(trial) });
+    }
+
+    fn remark(&mut self, action: Action) {
+        self.list.push(Advice { action, paste: None, trial: None });
+    }
+
+    fn line_for(&self, change: Change) -> Option<String> {
+        self.query.target?.vendor.line_for(change)
+    }
+
+    fn option_kinds(&self) -> &'static [OptionKind] {
+        self.query.target.map_or(&[], |target| target.vendor.option_kinds())
+    }
+
+    fn with_option(&self, kind: &OptionKind, value: &str) -> Question {
+        let mut question = Question { run: None, ..self.question.clone() };
+        question.options.insert(kind.name.into(), value.into());
+        question
+    }
+
+    fn more_chips(&mut self, devices: &[Analysis]) {
+        let helps = |other: &&Analysis| {
+            other.device_id() == self.analysis.device_id()
+                && other.chips > self.analysis.chips
+                && !other.verdict.status.is_bad()
+        };
+
+        if let Some(more) = devices.iter().find(helps) {
+            self.offer(Action::AddChips(more.chips), self.line_for(Change::Chips(more.chips)), more.question.clone());
+        }
+    }
+
+    fn other_devices(&mut self, devices: &[Analysis]) {
+        let vendor = |analysis: &Analysis| analysis.device.as_ref().map(|device| device.vendor.clone());
+        let speed = |analysis: &Analysis| analysis.mapping.fps.map_or(0.0, |fps| fps.value.0);
+        let mut others: Vec<&Analysis> = devices
+            .iter()
+            .filter(|other| other.device_id() != self.analysis.device_id() && other.verdict.status.is_good())
+            .collect();
+        others.sort_by(|a, b| speed(b).total_cmp(&speed(a)));
+
+        // Unless a limit is to blame, the same compiler would most likely stop at the same place.
+        let blames_limit = self.analysis.verdict.blame.resource.as_ref().is_some_and(|id| *id != OPERATORS);
+        others.retain(|other| blames_limit || vendor(other) != vendor(self.analysis));
+        others.dedup_by_key(|other| vendor(other));
+        for other in others.into_iter().take(MAX_OTHER_DEVICES) {
+            if let Some(device) = &other.device {
+                let cut_of = |analysis: &Analysis| analysis.network().map(|network| network.cut.clone());
+                let changes_cut = cut_of(other) != cut_of(self.analysis);
+                self.offer(
+                    Action::ChangeDevice { label: device.label(other.chips), changes_cut },
+                    None,
+                    other.question.clone(),
+                );
+            }
+        }
+    }
+
+    fn faster_options(&mut self) {
+        let Some(fps) = self.analysis.mapping.fps else { return };
+        for kind in self.option_kinds() {
+            let least_speed = |choice: &Choice| {
+                let answer = analyse(self.query.workspace, &self.with_option(kind, choice.value)).ok()?;
+                Some((choice.value, answer.mapping.fps?.low))
+            };
+
+            // The default of a deployment's option stands for "not counted", which nobody can choose.
+            let choices = kind.choices.iter().take(CHOICES_TRIED).skip(usize::from(!kind.is_compiled_in));
+            let speeds = choices.rev().filter_map(least_speed);
+            if let Some((value, speed)) = greatest_by(speeds, |(_, speed)| *speed)
+                && speed > fps.value * WORTHWHILE_GAIN
+            {
+                let action = Action::FasterOption(OptionValue { label: kind.label, value: value.into() });
+                self.offer(action, self.line_for(Change::Option(kind.name, value)), self.with_option(kind, value));
+            }
+        }
+    }
+}
