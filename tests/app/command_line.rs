@@ -136,6 +136,17 @@ fn a_log_can_come_from_standard_input() {
 }
 
 #[test]
+fn a_report_never_replaces_an_input_except_a_project_itself() {
+    let shell = Shell::new();
+    write(shell.0.path(), "notes.md", CORE_LOG);
+    assert_says(&shell.run("report notes.md -o ./notes.md").2, &["one of the inputs"]);
+    assert_eq!(shell.read("notes.md"), CORE_LOG.as_bytes());
+
+    assert_eq!(shell.run("report core.log -o work.chipfit").0, 0);
+    assert_eq!(shell.run("report work.chipfit -o work.chipfit").0, 0);
+}
+
+#[test]
 fn a_closed_pipe_is_no_error() {
     let shell = Shell::new();
     let mut child = shell.start("check -");

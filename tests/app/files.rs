@@ -119,6 +119,19 @@ fn closing_the_window_waits_until_unsaved_work_is_on_disk() {
 }
 
 #[test]
+fn work_survives_an_exit_that_skips_the_close_request() {
+    let home = tempfile::tempdir().unwrap();
+    let mut first = window(HD, 1.0, Theme::Light, Some(home.path().into()));
+    first.open_sample("metis");
+    write_note(&mut first, "Ask the vendor");
+    eframe::App::on_exit(first.state_mut());
+
+    let mut second = window(HD, 1.0, Theme::Light, Some(home.path().into()));
+    second.click("Unsaved work from");
+    assert_eq!(second.app().project.settings.layer_notes["images"], "Ask the vendor");
+}
+
+#[test]
 fn a_saved_project_and_an_exported_report_hold_what_the_window_shows() {
     let mut window = plain_window();
     let folder = tempfile::tempdir().unwrap();

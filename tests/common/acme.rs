@@ -4,6 +4,7 @@ use chipfit_model::base::figure::Figure;
 use chipfit_model::base::ids::{LayerId, ResourceId, SourceId, VendorId};
 use chipfit_model::base::known::Basis;
 use chipfit_model::base::shell::shell_line;
+use chipfit_model::base::size::Size;
 use chipfit_model::base::units::{Bytes, Unit, greatest_by};
 use chipfit_model::layers::sized::{FeatureMap, SizedLayers};
 use chipfit_model::log::links::{Link, LinkBasis, Links};
@@ -169,6 +170,10 @@ impl Vendor for Acme {
     fn limits_in(&self, error: &Quote, device: &Device) -> Vec<LoggedResource> {
         let profile: &AcmeProfile = device.figures.get();
         vec![SCRATCH.logged(None, Some(profile.scratch.0), error.place)]
+    }
+
+    fn largest_known(&self, _: &Device, _: &VendorData) -> Option<Size> {
+        Some(Size::new(4096, 4096))
     }
 
     fn operator_rules(&self) -> &'static RuleTable {

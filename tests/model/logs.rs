@@ -107,7 +107,7 @@ fn memryx_logs_give_the_cut_the_chips_and_the_speed() {
         }),
     );
     reads(
-        &[MEMRYX_LOG, "Average FPS: 700.25\nAverage System Latency: 3 ms\n"],
+        &[MEMRYX_LOG, "Ran 100 frames\nAverage FPS: 700.25\nAverage System Latency: 3 ms\n"],
         json!({"/runs/0/measured_fps/mx_bench": 700.25}),
     );
 }

@@ -16,3 +16,4 @@ mod reports;
 mod runs;
 mod shapes;
 mod text;
+mod truth;

@@ -110,7 +110,7 @@ fn the_user_can_fill_in_what_a_log_omits() {
 
 #[test]
 fn what_a_log_does_not_state_is_said_to_be_assumed() {
-    assert_says(&notice(&[b"Average FPS: 100\n"], "assumed_chips").unwrap(), &["4 are assumed"]);
+    assert_says(&notice(&[b"Ran 100 frames\nAverage FPS: 100\n"], "assumed_chips").unwrap(), &["4 are assumed"]);
     assert_eq!(notice(&[MEMRYX_LOG.as_bytes()], "assumed_chips"), None);
     assert_says(&notice(&[&tiny(), METIS_SAMPLE.as_bytes()], "assumed_size").unwrap(), &["64x64"]);
 }

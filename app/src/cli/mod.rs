@@ -51,6 +51,7 @@ pub fn run(job: Job) -> Result<ExitCode> {
             let format = ReportFormat::of(&output)?;
             let workspace = open(&inputs)?;
 
+            workspace.project.check_target(&output)?;
             let mut report = Report::new(&workspace, &workspace.project.settings.question)?;
             report.keeps_paths = keep_paths;
             write_atomically(&output, &report.bytes(format, chart)?)?;

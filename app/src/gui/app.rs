@@ -24,6 +24,8 @@ impl App {
         if let Some(storage) = creation.storage {
             session.state.recent = eframe::get_value(storage, RECENT_KEY).unwrap_or_default();
         }
+
+        session.recover_exit_save();
         App { session, title: String::new() }
     }
 
@@ -71,6 +73,10 @@ impl eframe::App for App {
         for command in commands {
             self.send(command);
         }
+    }
+
+    fn on_exit(&mut self) {
+        self.session.save_on_exit();
     }
 
     fn save(&mut self, storage: &mut dyn eframe::Storage) {

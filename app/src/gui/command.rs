@@ -185,8 +185,10 @@ pub enum Arrival {
     /// It replaces what was open, settings and all.
     #[default]
     Fresh,
-    /// Files were added or removed.
+    /// Files were added.
     Changed,
+    /// This log was removed.
+    Removed(SourceId),
     /// A file was read again.
     Reloaded,
     /// A second model was added, to compare with.

@@ -55,8 +55,13 @@ pub fn on_every_device(workspace: &Workspace, analysis: &Analysis) -> Vec<Analys
     let here = analysis.question_at_size();
     let mut questions = Vec::new();
     for device in workspace.project.catalog.devices() {
-        let there = if analysis.device_id() == Some(&device.id) { here.clone() } else { here.on(device.id.clone()) };
+        let there = if analysis.device_id() == Some(&device.id) {
+            here.clone()
+        } else {
+            here.moved_to(device, &workspace.project.catalog)
+        };
         questions.extend(device.chips.sold.iter().map(|&chips| Question { chips: Some(chips), ..there.clone() }));
     }
+
     questions.par_iter().filter_map(|question| analyse(workspace, question).ok()).collect()
 }

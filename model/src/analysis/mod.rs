@@ -19,6 +19,7 @@ use crate::base::error::Result;
 use crate::base::figure::Figure;
 use crate::base::ids::{DeviceId, LayerId, NodeId, RunId};
 use crate::base::size::Size;
+use crate::base::units::Fps;
 use crate::graph::Node;
 use crate::layers::LayerGraph;
 use crate::layers::sized::SizedLayers;
@@ -138,6 +139,9 @@ pub fn analyse(workspace: &Workspace, question: &Question) -> Result<Analysis> {
         VerdictInputs { query: &query, resources: &resources, diagnostics: &diagnostics, largest_size, min_chips };
     let verdict = inputs.verdict();
 
+    let mut notices = notice::notices(&query, &diagnostics);
+    notices.extend(untuned_fps(&query, &mapping).map(Notice::AssumedTuning));
+
     let links = query.anchor_at(query.size).map(|anchor| anchor.links);
     Ok(Analysis {
         question: question.clone(),
@@ -147,7 +151,7 @@ pub fn analyse(workspace: &Workspace, question: &Question) -> Result<Analysis> {
         anchor: query.runs.anchor,
         compiler_names: links.map_or_else(|| vec![None; layer_count], |links| links.compiler_names(layer_count)),
         memory: sized.map(|sized| MapMemory::of(sized, query.target)).unwrap_or_default(),
-        notices: notice::notices(&query, &diagnostics),
+        notices,
         diagnostics,
         options: query.options,
         sized: query.sized,
@@ -157,6 +161,15 @@ pub fn analyse(workspace: &Workspace, question: &Question) -> Result<Analysis> {
         largest_size,
         min_chips,
     })
+}
+
+fn untuned_fps(query: &ResolvedQuery, mapping: &Mapping) -> Option<Figure<Fps>> {
+    let mut question = query.question.clone();
+    question.options.extend(mapping.untuned.clone()?);
+
+    let untuned = ResolvedQuery::new(query.workspace, &question).ok()?;
+    let fps = untuned.mapping(untuned.size, untuned.sized.as_ref(), &[]).fps?;
+    (fps.value < mapping.fps?.value).then_some(fps)
 }
 
 fn min_chips(query: &ResolvedQuery, resources: &[Resource]) -> Option<u32> {

@@ -1,9 +1,12 @@
 //! What the reader should know about a result: an assumption, an unknown, a mismatch.
 
 use super::query::ResolvedQuery;
+use crate::base::figure::Figure;
 use crate::base::ids::{NodeId, RunId};
+use crate::base::units::Fps;
 use crate::layers::sized::SizedLayers;
 use crate::npu::rules::Diagnostic;
+use crate::project::files::FileCaveat;
 use crate::project::link::RunCaveat;
 use crate::shape::caveats::{ShapeCaveat, shape_caveats};
 
@@ -16,6 +19,10 @@ pub enum Notice {
     Shape(ShapeCaveat),
     /// The verdict holds only if the compiler is told to end the model before its decoding.
     AssumedCut,
+    /// The speed is that of a tuned build, and the default flow would give this.
+    AssumedTuning(Figure<Fps>),
+    /// About the files of a folder or an archive.
+    Files(FileCaveat),
     /// The analysis has diagnostics.
     Operators,
 }
@@ -37,6 +44,10 @@ impl Notice {
             Notice::Shape(ShapeCaveat::Embeddings(_)) => "resized_embeddings",
             Notice::Shape(ShapeCaveat::LearnedWeights(_)) => "learned_weights",
             Notice::Run(RunCaveat::UnprofiledDevice(_)) => "unknown_device",
+            Notice::Run(RunCaveat::Mentioned(_)) => "from_post",
+            Notice::Files(FileCaveat::Damaged(_)) => "damaged_file",
+            Notice::Files(FileCaveat::ChoseModel { .. }) => "several_models",
+            Notice::AssumedTuning(_) => "assumed_tuning",
             Notice::AssumedCut => "assumed_cut",
             Notice::Operators => "unsupported_operators",
         }
@@ -45,6 +56,7 @@ impl Notice {
     /// Whether it says that the log and the model may not belong together.
     pub fn is_mismatch(&self) -> bool {
         self.is_model_mismatch()
+            || matches!(self, Notice::Files(_))
             || matches!(self, Notice::Run(RunCaveat::UnfittingInput(_) | RunCaveat::DoubtfulSize(_)))
     }
 
@@ -65,6 +77,8 @@ pub(super) fn notices(query: &ResolvedQuery, diagnostics: &[Diagnostic]) -> Vec<
             notices.push(notice);
         }
     }
+
+    notices.extend(workspace.project.file_caveats.iter().cloned().map(Notice::Files));
 
     if let Some(SizedLayers { network, .. }) = &query.sized {
         let is_on_device = |node: NodeId| network.layer_of(node).is_some() || !network.model.works_on_data(node);

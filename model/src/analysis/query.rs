@@ -7,7 +7,7 @@ use crate::base::ids::RunId;
 use crate::base::size::Size;
 use crate::layers::cut::Cut;
 use crate::layers::sized::SizedLayers;
-use crate::log::run::{Options, Outcome, Run};
+use crate::log::run::{Options, Outcome, Run, SourceKind};
 use crate::npu::device::{Device, VendorData};
 use crate::npu::mapping::Mapping;
 use crate::npu::resource::Resource;
@@ -18,6 +18,9 @@ use crate::project::settings::Question;
 use crate::project::workspace::Workspace;
 use crate::shape::ResolvedGraph;
 use std::sync::Arc;
+
+/// A size with up to this many times the pixels of one that compiled counts as that size: 1920x1088 as 1920x1024.
+const AS_GOOD_AS_KNOWN: f64 = 1.1;
 
 /// What every part of the analysis starts from.
 pub struct ResolvedQuery<'a> {
@@ -43,7 +46,8 @@ fn default_run(workspace: &Workspace, asked: Option<&Device>) -> Option<RunId> {
     workspace.run_ids().max_by_key(|&id| {
         let run = workspace.run(id);
         let is_on_device = asked.is_some_and(|device| run.device() == Some(&device.id));
-        (is_on_device, !run.lacks_vendor(), !run.is_entered(), run.has_result(), id)
+        let is_log = run.source_kind() == SourceKind::CompileLog;
+        (is_on_device, !run.lacks_vendor(), !run.is_entered(), is_log, run.has_result(), id)
     })
 }
 
@@ -61,7 +65,8 @@ impl<'a> ResolvedQuery<'a> {
         let catalog = &workspace.project.catalog;
         let picked = workspace.run_ids().find(|&id| Some(&workspace.linked(id).key) == question.run.as_ref());
         let asked = question.device.as_ref().map(|id| catalog.device(id)).transpose()?;
-        let defaults = picked.or_else(|| default_run(workspace, asked)).map(|id| workspace.run(id));
+        let default_linked = picked.or_else(|| default_run(workspace, asked)).map(|id| workspace.linked(id));
+        let defaults = default_linked.map(|linked| &linked.run);
 
         let is_known = asked.is_some() || defaults.is_some_and(|run| run.device.is_some());
         let device = asked.or_else(|| catalog.device_of(defaults?));
@@ -69,7 +74,12 @@ impl<'a> ResolvedQuery<'a> {
             device.and_then(|device| Some(Target { device, vendor: catalog.vendor(&device.vendor)?, is_known }));
         let on_target = defaults.filter(|run| target.is_some_and(|target| target.has(run)));
 
-        let size = resolved_size(question, defaults.and_then(Run::size), workspace.project.model().map(Arc::as_ref));
+        // Another model's success lends this one nothing but its device.
+        let is_other_success =
+            |linked: &&LinkedRun| linked.links.mismatch.is_some() && linked.run.outcome == Outcome::Compiled;
+        let logged_size =
+            default_linked.filter(|linked| !is_other_success(linked)).and_then(|linked| linked.run.size());
+        let size = resolved_size(question, logged_size, workspace.project.model().map(Arc::as_ref));
         let default_chips = device.map_or(1, |device| device.chips.default);
         let chips = question.chips.or(on_target.and_then(Run::chips)).unwrap_or(default_chips);
         let mut query = ResolvedQuery {
@@ -115,6 +125,18 @@ impl<'a> ResolvedQuery<'a> {
             preflight.forget_disproved();
         }
         Some(preflight)
+    }
+
+    /// The largest size that is known to compile, if `size` is well beyond it.
+    pub fn known_size_below(&self, size: Option<Size>) -> Option<Size> {
+        let target = self.target.filter(|target| target.is_known)?;
+        let known = target.vendor.largest_known(target.device, &self.parsed_options)?;
+        (size?.pixels() > known.pixels() * AS_GOOD_AS_KNOWN).then_some(known)
+    }
+
+    /// Whether the run that decides is of another model.
+    pub fn is_decided_by_other_model(&self) -> bool {
+        self.runs.deciding.is_some_and(|id| self.workspace.linked(id).links.mismatch.is_some())
     }
 
     /// The run at this point if it failed, or else the latest failure that bears on it.

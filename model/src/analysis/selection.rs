@@ -2,7 +2,7 @@
 
 use crate::base::ids::RunId;
 use crate::base::size::Size;
-use crate::log::run::{Options, Outcome, Run};
+use crate::log::run::{Options, Outcome, Run, SourceKind};
 use crate::npu::device::Device;
 use crate::npu::vendor::Vendor;
 use crate::project::link::LinkedRun;
@@ -78,8 +78,15 @@ impl Selector<'_> {
         all
     }
 
+    /// A benchmark is a measurement and no compile, so it counts only where no compile log does.
     fn on_device(&self) -> impl Iterator<Item = RunId> {
-        self.workspace.run_ids().filter(|&id| self.target.has(self.workspace.run(id)))
+        let is_of = |kind: SourceKind, run: &Run| self.target.has(run) && run.source_kind() == kind;
+        let has_log = self.workspace.runs.iter().any(|linked| is_of(SourceKind::CompileLog, &linked.run));
+
+        self.workspace.run_ids().filter(move |&id| {
+            let run = self.workspace.run(id);
+            self.target.has(run) && !(has_log && run.source_kind() == SourceKind::Benchmark)
+        })
     }
 
     fn is_allowed(&self, id: RunId) -> bool {
@@ -101,7 +108,11 @@ impl Selector<'_> {
         }
 
         let is_here = |&id: &RunId| {
-            let run = self.workspace.run(id);
+            let LinkedRun { run, links, .. } = self.workspace.linked(id);
+            if run.outcome == Outcome::Compiled && links.mismatch.is_some() {
+                return false;
+            }
+
             let is_same_point = run.size() == self.size && run.chips() == Some(self.chips);
             run.has_result() && is_same_point && self.has_asked_options(run) && self.is_allowed(id)
         };

@@ -61,6 +61,11 @@ pub fn largest_good(query: &ResolvedQuery, sizes: &[Size]) -> Option<Size> {
 
 /// The largest legal size at this aspect ratio before any limit is over.
 pub fn largest_size(query: &ResolvedQuery) -> Option<Size> {
+    // A layer of unknown shape may be the first to exceed a limit.
+    if query.sized.as_ref()?.is_partial() {
+        return None;
+    }
+
     let sizes = sizes_of_this_shape(query);
     let largest = last_before(query, &sizes, |probe, _| probe.status == Status::Over)?;
     let next = sizes.iter().find(|size| **size > largest)?;

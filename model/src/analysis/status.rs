@@ -77,6 +77,8 @@ pub(super) enum Evidence<'a> {
     BelowFailure(RunId),
     GraphFailure(RunId),
     Operators,
+    /// Well beyond this, the largest size that is known to compile.
+    BeyondKnown(Size),
     TooLittle,
 }
 
@@ -167,6 +169,8 @@ pub(super) fn estimate_status<'a>(
         is(Status::Unknown, Evidence::TooLittle)
     } else if let Some(failure) = runs.nearby_failure {
         is(Status::AtRisk, Evidence::BelowFailure(failure))
+    } else if let Some(known) = query.known_size_below(size) {
+        is(Status::AtRisk, Evidence::BeyondKnown(known))
     } else {
         is(Status::WithinLimits, limit)
     }

@@ -88,6 +88,8 @@ pub enum Reason {
     GraphFailure(RunSummary),
     /// The most serious of the diagnostics. There is at least one.
     Operators(Vec<Diagnostic>),
+    /// No limit is reached, but nothing larger than this is known to have compiled.
+    BeyondKnown(Size),
     /// The text is a Python or shell error that shows no vendor.
     ForeignError(CompilerError),
     /// Without a model, only the runs' own points can be answered.
@@ -256,6 +258,10 @@ impl VerdictInputs<'_> {
     }
 
     fn way_out(&self, resource: &Resource) -> WayOut {
+        if self.query.is_decided_by_other_model() {
+            return WayOut { size: None, chips: None, also_over: None };
+        }
+
         let size = if !resource.kind.follows_size {
             Some(SmallerInput::NoHelp)
         } else if let Some(largest) = self.largest_size {
@@ -350,6 +356,7 @@ impl VerdictInputs<'_> {
             Evidence::Operators => Reason::Operators(
                 self.diagnostics.iter().filter(|found| Some(found.severity) == worst).cloned().collect(),
             ),
+            Evidence::BeyondKnown(known) => Reason::BeyondKnown(known),
             Evidence::TooLittle => self.what_is_missing(),
         };
 

@@ -28,6 +28,8 @@ pub enum Unit {
 impl Unit {
     /// The number as people read it.
     pub fn show(self, value: f64) -> String {
+        // The sum of no numbers is minus zero, and this makes it plain zero.
+        let value = value + 0.0;
         match self {
             Unit::Bytes => with_prefix(value, "B"),
             Unit::Macs => with_prefix(value, "MAC"),

@@ -95,7 +95,10 @@ const PLAIN: &[(Family, &str)] = &[
     (Family::SmoothActivation, "Erf FastGelu Gelu HardSigmoid HardSwish Mish QLinearSigmoid QuickGelu Sigmoid"),
     (Family::SmoothActivation, "Softplus Swish Tanh"),
     (Family::Unary, "Abs Acos Acosh Asin Asinh Atan Atanh BitwiseNot CastLike Ceil Celu Clip Cos Cosh Elu Exp"),
-    (Family::Unary, "Floor IsInf IsNaN LeakyRelu Log Neg Not QLinearLeakyRelu Reciprocal Relu Round Selu Shrink"),
+    (
+        Family::Unary,
+        "Floor ImageScaler IsInf IsNaN LeakyRelu Log Neg Not QLinearLeakyRelu Reciprocal Relu Round Selu Shrink",
+    ),
     (Family::Unary, "Sign Sin Sinh Softsign Sqrt Tan ThresholdedRelu"),
     (Family::Bookkeeping, "Cast DequantizeLinear Dropout Identity QuantizeLinear"),
     (Family::View, "Flatten Reshape Squeeze Transpose Unsqueeze"),

@@ -36,9 +36,11 @@ pub fn clean(text: &str) -> String {
     let sample: Vec<_> = text.split(separator).filter(|line| !line.trim().is_empty()).take(200).map(visible).collect();
     let has_common_prefix = sample.iter().filter(|line| COMMON_PREFIX.is_match(line)).count() * 5 > sample.len() * 3;
     let has_bare_colour = !text.contains('\x1b') && text.contains("[0m");
+    let has_entities = ["&#x27;", "&#39;", "&quot;"].iter().any(|entity| text.contains(entity));
     let mut body = String::with_capacity(text.len() + 1);
     for line in text.strip_suffix(separator).unwrap_or(text).split(separator) {
-        let line = visible(line);
+        let line = if has_entities { html_escape::decode_html_entities(line) } else { line.into() };
+        let line = visible(&line);
         let line = if has_bare_colour { BARE_COLOUR.replace_all(&line, "") } else { Cow::Borrowed(&*line) };
         let line = if has_common_prefix { without(&COMMON_PREFIX, &line) } else { &line };
         body += without(&PREFIX, line).trim_end();

@@ -192,8 +192,23 @@ pub struct ModelClues {
     pub output_bytes: Option<Bytes>,
     /// The channels of each output.
     pub output_channels: Vec<Count>,
+    /// The names of the outputs.
+    pub output_tensors: Vec<String>,
+    /// The files of a build that hold the host's part of the graph, and are never the model.
+    pub host_graphs: Vec<String>,
     /// The number of parameters.
     pub weight_count: Option<Count>,
+}
+
+/// What was taken from the words around a pasted log, and not from the log itself.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Mentions {
+    /// Every size that they name, the largest first.
+    pub sizes: Vec<Size>,
+    /// The name of the device.
+    pub device: Option<String>,
+    /// The compiler's version.
+    pub version: Option<String>,
 }
 
 /// What only one vendor's output says about a run. The vendor keeps it, merges it and reads it.
@@ -272,6 +287,8 @@ pub struct Run {
     pub findings: Vec<Finding>,
     /// What tells whether a model is the one that was compiled.
     pub clues: ModelClues,
+    /// What the words around the pasted log say.
+    pub mentions: Mentions,
     /// What only this vendor has.
     pub detail: Option<Arc<dyn RunDetail>>,
 }
@@ -301,6 +318,7 @@ impl Run {
             steps: vec![],
             findings: vec![],
             clues: ModelClues::default(),
+            mentions: Mentions::default(),
             detail: None,
         }
     }

@@ -77,7 +77,7 @@ impl Numbers {
 
 /// Evidence of decimal commas: one of `labels`, then a number whose comma cannot group thousands.
 pub fn decimal_comma_after(labels: &str) -> String {
-    format!(r"({labels})[:= \t]+[0-9.]*[0-9],([0-9]{{1,2}}|[0-9]{{4,}})([^0-9]|$)")
+    format!(r"({labels})[:= \t]+[0-9.]*[0-9],([0-9]{{1,2}}|[0-9]{{4,}})([^0-9,]|,[^0-9]|,?$)")
 }
 
 /// The text with each run of white space as one space.

@@ -4,7 +4,7 @@ use super::resource::{Level, Resource};
 use crate::base::figure::Figure;
 use crate::base::ids::{LayerId, ResourceId, StageId};
 use crate::base::units::{Bytes, Fps, Millis, Percent, Quantity, greatest_by, least_by};
-use crate::log::run::Place;
+use crate::log::run::{Options, Place};
 
 /// One layer on the device.
 #[derive(Clone, Copy, Debug, Default)]
@@ -211,6 +211,8 @@ pub struct Mapping {
     pub fps: Option<Figure<Fps>>,
     /// The stages in time.
     pub schedule: Schedule,
+    /// If the speed is that of a tuned build, the options that stand for the default flow.
+    pub untuned: Option<Options>,
     /// The hardware in use.
     pub occupancy: Occupancy,
 }

@@ -6,6 +6,7 @@ pub mod device;
 pub mod hailo;
 pub mod mapping;
 pub mod memryx;
+mod mentions;
 mod reading;
 pub mod resource;
 pub mod rules;

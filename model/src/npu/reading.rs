@@ -1,6 +1,7 @@
 //! A text as one vendor's: its own reader first, then what the catalogue of messages adds.
 
 use super::device::Device;
+use super::mentions;
 use super::vendor::{Certainty, Reading, Vendor};
 use crate::base::ids::{LineId, SourceId, VendorId};
 use crate::base::known::Basis;
@@ -31,6 +32,8 @@ pub fn read_as(vendor: &dyn Vendor, devices: &[&Device], text: &Text, source: So
         if let [only] = devices {
             run.device = Some(Basis::Inferred.of(only.id.clone()));
         }
+
+        mentions::fill_in(&mut run, &mentions::prose(&reader), devices);
         return Reading::of(Certainty::Plausible, vec![run]);
     }
 
@@ -42,6 +45,14 @@ pub fn read_as(vendor: &dyn Vendor, devices: &[&Device], text: &Text, source: So
         let end = if index + 1 == count && run.outcome != Outcome::Compiled { text.line_count() } else { own_end };
         explain(run, &(start..end), &reader);
         start = end;
+    }
+
+    // With several runs, nothing says which of them the words are about.
+    if let [run] = &mut reading.runs[..]
+        && !run.is_companion()
+        && text.json.is_none()
+    {
+        mentions::fill_in(run, &mentions::prose(&reader), devices);
     }
     Some(reading)
 }

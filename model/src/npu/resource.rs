@@ -120,12 +120,13 @@ impl Resource {
 
     /// The need as a share of the limit, with its origin and range.
     pub fn share(&self) -> Option<Figure<Percent>> {
-        Some(self.needed?.map(|needed| Percent(needed * 100.0 / self.available)))
+        let share = self.needed?.map(|needed| Percent(needed * 100.0 / self.available));
+        Some(share).filter(|share| share.value.0.is_finite())
     }
 
     /// The need as a share of the limit.
     pub fn percent(&self) -> Option<Percent> {
-        self.share().map(|share| share.value).filter(|percent| percent.0.is_finite())
+        self.share().map(|share| share.value)
     }
 
     /// Where the need's range lies against the limit.

@@ -215,6 +215,11 @@ pub trait Vendor: Send + Sync {
         vec![]
     }
 
+    /// The largest input that is known to have compiled with these options, where no limit of its own bounds the size.
+    fn largest_known(&self, _device: &Device, _options: &VendorData) -> Option<Size> {
+        None
+    }
+
     /// The operators that its compiler does not take.
     fn operator_rules(&self) -> &'static RuleTable {
         static NONE: LazyLock<RuleTable> = LazyLock::new(RuleTable::default);

@@ -1,4 +1,4 @@
-//! Gzip and tar, read within limits and never unpacked to disk.
+//! Gzip, tar and zip, read within limits and never unpacked to disk.
 
 use crate::base::error::{ErrorKind, Result, bail};
 use crate::log::text::MAX_TEXT_BYTES;
@@ -44,14 +44,7 @@ pub fn tar_members(source: impl Read + Seek, wanted: impl Fn(&str) -> bool) -> R
         let is_wanted = entry.header().entry_type().is_file() && wanted(&path);
 
         total = total.saturating_add(if is_wanted { length } else { 0 });
-        if index >= MAX_MEMBERS || total > MAX_TEXT_BYTES {
-            bail!(
-                TooLarge,
-                "the archive unpacks to more than the limit of {} MiB or {MAX_MEMBERS} files. \
-                 Open the files in it one by one.",
-                MAX_TEXT_BYTES >> 20
-            );
-        }
+        check_totals(index, total)?;
 
         if is_wanted {
             let bytes = read_limited(entry, length)?;
@@ -63,4 +56,41 @@ pub fn tar_members(source: impl Read + Seek, wanted: impl Fn(&str) -> bool) -> R
     }
 
     Ok(members)
+}
+
+/// The members of a zip whose paths `wanted` accepts.
+pub fn zip_members(source: impl Read + Seek, wanted: impl Fn(&str) -> bool) -> Result<Vec<Member>> {
+    let damaged = || ErrorKind::Damaged.wrap("the archive is damaged, encrypted or truncated; unpack or copy it again");
+    let mut archive = zip::ZipArchive::new(source).map_err(damaged())?;
+    let mut members = Vec::new();
+    let mut total = 0u64;
+
+    for index in 0..archive.len() {
+        let entry = archive.by_index(index).map_err(damaged())?;
+        let path = String::from_utf8_lossy(entry.name_raw()).into_owned();
+        if entry.is_file() && wanted(&path) {
+            // The stated length gives a quick refusal, and the real one holds even if that is false.
+            check_totals(index, total.saturating_add(entry.size()))?;
+            let bytes = read_limited(entry, 0)?;
+            total += bytes.len() as u64;
+            members.push(Member { path, bytes });
+        }
+
+        check_totals(index, total)?;
+    }
+
+    Ok(members)
+}
+
+fn check_totals(index: usize, bytes: u64) -> Result<()> {
+    if index >= MAX_MEMBERS || bytes > MAX_TEXT_BYTES {
+        let limit = MAX_TEXT_BYTES >> 20;
+        bail!(
+            TooLarge,
+            "the archive unpacks to more than the limit of {limit} MiB or {MAX_MEMBERS} files. Unpack it, and open \
+             the folder."
+        );
+    }
+
+    Ok(())
 }

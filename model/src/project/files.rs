@@ -1,5 +1,6 @@
 //! The files that a project holds.
 
+use crate::base::error::Error;
 use crate::log::text::Text;
 use crate::npu::device::DeviceProfile;
 use crate::shape::ResolvedGraph;
@@ -61,4 +62,18 @@ pub struct ProfileFile {
     pub file: FileInfo,
     /// What it says.
     pub profile: DeviceProfile,
+}
+
+/// What the user must know about a folder or an archive.
+#[derive(Clone, Debug, PartialEq)]
+pub enum FileCaveat {
+    /// A model or a log in it could not be read.
+    Damaged(Error),
+    /// It holds several models.
+    ChoseModel {
+        /// The name of the one that was taken.
+        chosen: String,
+        /// The names of the rest.
+        others: Vec<String>,
+    },
 }

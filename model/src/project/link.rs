@@ -10,7 +10,7 @@ use crate::layers::sized::{FeatureMap, Precision, SizedLayers};
 use crate::layers::{LayerGraph, LayerGraphs};
 use crate::log::findings::blamed_names;
 use crate::log::links::{Link, LinkBasis, Links, Mismatch, SizeDoubt, name_candidates};
-use crate::log::run::{ModelClues, Run};
+use crate::log::run::{Mentions, ModelClues, Run};
 use crate::npu::catalog::Catalog;
 use crate::npu::device::{Device, VendorData};
 use crate::npu::vendor::Vendor;
@@ -47,6 +47,8 @@ pub enum RunCaveat {
     DoubtfulSize(SizeDoubt),
     /// The log's outputs have this many more channels than the model's, or fewer.
     OtherClassCount(i64),
+    /// This was taken from the words around the log.
+    Mentioned(Mentions),
     /// The log is of another model.
     OtherModel(Mismatch),
 }
@@ -88,6 +90,15 @@ pub(super) fn link_to_model(run: Run, key: RunKey, catalog: &Catalog, graphs: Op
 
 impl LinkedRun {
     fn note_assumptions(&mut self, device: &Device) {
+        let mut mentions = self.run.mentions.clone();
+        if self.run.size.as_ref().is_some_and(|size| size.basis == Basis::Given) {
+            mentions.sizes.clear();
+        }
+
+        if mentions != Mentions::default() {
+            self.caveats.push(RunCaveat::Mentioned(mentions));
+        }
+
         if self.run.device.is_none() {
             self.caveats.extend(self.run.unprofiled_device.clone().map(RunCaveat::UnprofiledDevice));
         }
@@ -122,6 +133,14 @@ impl LinkedRun {
         let lacks_cut =
             |_| Mismatch::LacksCut(run.cut.end.first().or(run.cut.start.first()).cloned().unwrap_or_default());
         let network = graphs.at_cut(&run.cut).map_err(lacks_cut)?;
+
+        let outputs = &run.clues.output_tensors;
+        if let Some(first) = outputs.first()
+            && outputs.iter().all(|name| network.model.graph.find_node(name).is_none())
+        {
+            return Err(Mismatch::LacksCut(first.clone()));
+        }
+
         let plain = SizedLayers::new(&network, run.size(), &Precision::default()).map_err(Mismatch::Unusable)?;
         let own = Count(plain.weights().0);
         if let Some(logged) = run.clues.weight_count
@@ -154,7 +173,7 @@ impl LinkedRun {
         let inferred = bytes_per_value.iter().find_map(|&bytes| size_of_frame(input_bytes? / bytes, as_exported));
         let likeliest = inferred.map_or(Basis::Assumed.of(exported), |size| Basis::Inferred.of(size));
         Known::improve(&mut self.run.size, Some(likeliest));
-        if self.run.is_entered() {
+        if self.run.is_entered() || self.run.mentions.sizes.len() > 1 {
             return;
         }
 

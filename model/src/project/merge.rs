@@ -71,6 +71,7 @@ fn absorb(run: &mut Run, other: &Run) {
     clues.input_bytes = clues.input_bytes.or(other.clues.input_bytes);
     clues.output_bytes = clues.output_bytes.or(other.clues.output_bytes);
     clues.weight_count = clues.weight_count.or(other.clues.weight_count);
+    keep_longer(&mut clues.output_tensors, &other.clues.output_tensors);
     keep_longer(&mut clues.output_channels, &other.clues.output_channels);
 
     run.detail = match &run.detail {

@@ -1,6 +1,7 @@
 //! Everything that is loaded, what the user has said about it, and the runs that follow from both.
 
 mod archive;
+mod collection;
 pub mod files;
 pub mod link;
 mod merge;
@@ -16,9 +17,10 @@ use crate::log::run::Run;
 use crate::log::text::Text;
 use crate::npu::catalog::Catalog;
 use crate::shape::ResolvedGraph;
-use files::{FileInfo, ModelFile, ProfileFile, TextFile};
+use files::{FileCaveat, FileInfo, ModelFile, ProfileFile, TextFile};
 use open::{Item, Loaded};
 use settings::Settings;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use stored::StoredProject;
 
@@ -47,6 +49,8 @@ pub struct Project {
     pub sources: Vec<Source>,
     /// The files of the user's own devices.
     pub profiles: Vec<ProfileFile>,
+    /// What was left out of the last folder or archive.
+    pub file_caveats: Vec<FileCaveat>,
     /// What the user has said and asked.
     pub settings: Settings,
 }
@@ -92,22 +96,12 @@ impl Project {
     /// Adds all of it or, on an error, none.
     pub fn add(&mut self, loaded: Loaded) -> Result<()> {
         let mut next = self.clone();
-        let mut is_used = false;
-        for item in loaded.items {
-            match next.add_item(item) {
-                Ok(()) => is_used = true,
-                Err(_) if loaded.is_collection => {}
-                Err(error) => return Err(error.about(loaded.name)),
+        if loaded.is_collection {
+            next.add_collection(loaded)?;
+        } else {
+            for item in loaded.items {
+                next.add_item(item).map_err(|error| error.about(&loaded.name))?;
             }
-        }
-
-        if !is_used {
-            let wanted = self.catalog.files_wanted().join("\n  ");
-            bail!(
-                Unrecognised,
-                "{}: it holds no model and no compile log. Look for these files:\n  {wanted}",
-                loaded.name
-            );
         }
         *self = next;
         Ok(())
@@ -171,8 +165,19 @@ impl Project {
     pub fn remove_source(&mut self, id: SourceId) -> Result<()> {
         if id.0 < self.sources.len() {
             self.sources.remove(id.0);
+            self.settings.source_removed(id);
         }
         self.read_again()
+    }
+
+    /// Refuses to write over one of the open files, by whatever link.
+    pub fn check_target(&self, target: &Path) -> Result<()> {
+        let is_target =
+            |path: &PathBuf| path.canonicalize().is_ok_and(|own| target.canonicalize().is_ok_and(|other| other == own));
+        if self.files().filter_map(|file| file.path.as_ref()).any(is_target) {
+            bail!(Request, "{} is one of the inputs, and would be lost. Choose another name.", target.display());
+        }
+        Ok(())
     }
 
     /// The project as a .chipfit file.

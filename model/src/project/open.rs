@@ -1,12 +1,11 @@
 //! Opens whatever the user hands over, told apart by content: models, logs, archives, folders, profiles, projects.
 
-use super::archive::{read_limited, tar_members};
+use super::archive::{Member, read_limited, tar_members, zip_members};
 use super::files::{FileInfo, ModelFile, ProfileFile, TextFile};
 use super::sniff::{FileKind, HEAD_BYTES, file_kind};
 use super::stored::{MEMBER_PREFIX, StoredProject};
 use crate::base::atomic_file::folder_of;
 use crate::base::error::{Error, ErrorKind, Result, bail};
-use crate::base::units::greatest_by;
 use crate::graph::onnx::read_onnx;
 use crate::log::text::{MAX_TEXT_BYTES, Text};
 use crate::npu::device::DeviceProfile;
@@ -18,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use walkdir::{DirEntry, WalkDir};
 
-/// In a folder or an archive, only files with these endings are looked into.
+/// In a folder or an archive, only files with these endings, or with none, are looked into.
 const TEXT_ENDINGS: [&str; 10] = ["log", "txt", "out", "ipynb", "hn", "alls", "json", "yaml", "yml", "err"];
 const OTHER_ENDINGS: [&str; 3] = ["onnx", "har", "gz"];
 const MAX_FOLDER_DEPTH: usize = 7;
@@ -44,6 +43,8 @@ pub struct Loaded {
     pub items: Vec<Item>,
     /// From a folder or an archive, where files that mean nothing to chipfit are normal.
     pub is_collection: bool,
+    /// Why files of a collection that should have been read were not.
+    pub damaged: Vec<Error>,
 }
 
 /// A file that is about to be read.
@@ -71,6 +72,30 @@ impl Loaded {
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Loaded> {
         let opening = Opening { name, path: None, length: bytes.len() as u64, was_compressed: false };
         opening.read(Cursor::new(bytes)).map_err(|error| error.about(name))
+    }
+
+    fn empty_collection(name: String) -> Loaded {
+        Loaded { name, items: vec![], is_collection: true, damaged: vec![] }
+    }
+
+    /// Adds one file of a collection. One without an ending may be anything, so its errors mean nothing.
+    fn gather(&mut self, name: &str, file: Result<Loaded>) {
+        match file {
+            Ok(file) => {
+                self.items.extend(file.items);
+                self.damaged.extend(file.damaged);
+            }
+            Err(error) if has_ending(name, &["onnx"]) => self.damaged.push(error),
+            Err(error) if has_ending(name, &["log", "gz", "har"]) && error.kind() != ErrorKind::Unrecognised => {
+                self.damaged.push(error);
+            }
+            Err(_) => {}
+        }
+    }
+
+    fn text_bytes(&self) -> u64 {
+        let length = |item: &Item| if let Item::Text(file) = item { file.text.body().len() as u64 } else { 0 };
+        self.items.iter().map(length).sum()
     }
 
     /// Whether it is a .chipfit file.
@@ -106,6 +131,12 @@ fn has_ending(name: &str, endings: &[&str]) -> bool {
     ending.is_some_and(|ending| endings.iter().any(|known| ending.eq_ignore_ascii_case(known)))
 }
 
+fn is_worth_a_look(path: &str) -> bool {
+    let name = file_name(Path::new(path));
+    !name.starts_with('.')
+        && (!name.contains('.') || has_ending(&name, &TEXT_ENDINGS) || has_ending(&name, &OTHER_ENDINGS))
+}
+
 fn unreadable(cause: std::io::Error) -> Error {
     ErrorKind::System.wrap("cannot read it")(cause)
 }
@@ -127,7 +158,7 @@ fn head(source: &mut (impl Read + Seek)) -> Result<Vec<u8>> {
 fn open_path(path: &Path) -> Result<Loaded> {
     let name = file_name(path);
     if path.is_dir() {
-        return Ok(Loaded { items: in_folder(path)?, name, is_collection: true });
+        return in_folder(path, name);
     }
 
     let file = match File::open(path) {
@@ -149,7 +180,7 @@ impl Opening<'_> {
     }
 
     fn single(&self, item: Item) -> Loaded {
-        Loaded { name: self.name.to_owned(), items: vec![item], is_collection: false }
+        Loaded { name: self.name.to_owned(), items: vec![item], is_collection: false, damaged: vec![] }
     }
 
     fn read(self, mut source: impl Read + Seek) -> Result<Loaded> {
@@ -177,28 +208,44 @@ impl Opening<'_> {
                 let bytes = read_limited(source, self.length)?;
                 Ok(self.single(text_item(&bytes, |sha256| self.info(sha256))?))
             }
-            FileKind::Tar => self.read_tar(source),
+            FileKind::Tar => self.read_members(&tar_members(source, is_wanted_member)?),
+            FileKind::Zip => self.read_members(&zip_members(source, is_wanted_member)?),
         }
     }
 
-    fn read_tar(self, source: impl Read + Seek) -> Result<Loaded> {
-        let members = tar_members(source, |path| has_ending(path, &TEXT_ENDINGS) || path.starts_with(MEMBER_PREFIX))?;
-        if let Some(stored) = StoredProject::from_members(&members)? {
+    fn read_members(self, members: &[Member]) -> Result<Loaded> {
+        if let Some(stored) = StoredProject::from_members(members)? {
             return Ok(self.single(Item::Project(Box::new(stored))));
         }
 
-        let mut items = Vec::new();
-        for member in &members {
-            let info = |sha256| FileInfo {
-                name: file_name(Path::new(&member.path)),
-                within: Some(self.name.to_owned()),
-                ..self.info(sha256)
-            };
-            items.extend(text_item(&member.bytes, info).ok());
+        let mut all = Loaded::empty_collection(self.name.to_owned());
+        for member in members {
+            let name = file_name(Path::new(&member.path));
+            all.gather(&name, self.read_member(&name, &member.bytes).map_err(|error| error.about(&name)));
         }
-
-        Ok(Loaded { name: self.name.to_owned(), items, is_collection: true })
+        Ok(all)
     }
+
+    /// An archive within an archive is not opened, so that the limits hold.
+    fn read_member(self, name: &str, bytes: &[u8]) -> Result<Loaded> {
+        let info = |sha256| FileInfo { name: name.to_owned(), within: Some(self.name.to_owned()), ..self.info(sha256) };
+        let mut source = Cursor::new(bytes);
+
+        match file_kind(&head(&mut source)?, name)? {
+            FileKind::Text => Ok(self.single(text_item(bytes, info)?)),
+            FileKind::Onnx => {
+                let model = Arc::new(ResolvedGraph::new(read_onnx(&mut source, bytes.len() as u64, None)?)?);
+                Ok(self.single(Item::Model(ModelFile { file: info(sha256(&mut source)?), model })))
+            }
+            FileKind::Gzip | FileKind::Tar | FileKind::Zip => {
+                bail!(TooLarge, "it is an archive within an archive. Unpack the outer one, and open that folder.")
+            }
+        }
+    }
+}
+
+fn is_wanted_member(path: &str) -> bool {
+    is_worth_a_look(path) || path.starts_with(MEMBER_PREFIX)
 }
 
 fn text_item(bytes: &[u8], info: impl FnOnce(String) -> FileInfo) -> Result<Item> {
@@ -231,8 +278,7 @@ fn paths_in(folder: &Path) -> Result<Vec<PathBuf>> {
             );
         }
 
-        let name = entry.file_name().to_string_lossy();
-        if (has_ending(&name, &TEXT_ENDINGS) || has_ending(&name, &OTHER_ENDINGS)) && entry.path().is_file() {
+        if is_worth_a_look(&entry.file_name().to_string_lossy()) && entry.path().is_file() {
             paths.push(entry.into_path());
         }
     }
@@ -240,20 +286,16 @@ fn paths_in(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// Of several models the one with the most nodes is kept: builds also hold small pre- and post-processing graphs.
-fn in_folder(folder: &Path) -> Result<Vec<Item>> {
-    let mut models = Vec::new();
-    let mut items = Vec::new();
-    for item in paths_in(folder)?.iter().filter_map(|path| Loaded::open(path).ok()).flat_map(|loaded| loaded.items) {
-        match item {
-            Item::Model(model) => models.push(model),
-            Item::Project(_) => {}
-            other => items.push(other),
+fn in_folder(folder: &Path, name: String) -> Result<Loaded> {
+    let mut all = Loaded::empty_collection(name);
+    for path in paths_in(folder)? {
+        let name = file_name(&path);
+        all.gather(&name, open_path(&path).map_err(|error| error.about(&name)));
+
+        if all.text_bytes() > MAX_TEXT_BYTES {
+            bail!(TooLarge, "its logs hold more than the limit of {} MiB. Open them one by one.", MAX_TEXT_BYTES >> 20);
         }
     }
 
-    if let Some(largest) = greatest_by(models, |file| file.model.graph.nodes.len()) {
-        items.insert(0, Item::Model(largest));
-    }
-    Ok(items)
+    Ok(all)
 }

@@ -1,12 +1,14 @@
 //! What the user has said and asked, as a project stores it. Fields may be added, never renamed or removed.
 
 use crate::base::error::{Error, ErrorKind, Result, bail};
-use crate::base::ids::DeviceId;
+use crate::base::ids::{DeviceId, SourceId};
 use crate::base::size::Size;
 use crate::base::units::Fps;
 use crate::layers::cut::Cut;
 use crate::layers::sized::Precision;
 use crate::log::run::{Options, Outcome};
+use crate::npu::catalog::Catalog;
+use crate::npu::device::Device;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -17,6 +19,18 @@ use std::str::FromStr;
 pub struct RunKey(pub String);
 
 impl RunKey {
+    /// A logged run's key is `file@source:line`. `None` if the run was in the removed source.
+    fn after_removing(self, removed: SourceId) -> Option<RunKey> {
+        let Some((file, place)) = self.0.rsplit_once('@') else { return Some(self) };
+        let Some((source, line)) = place.split_once(':') else { return Some(self) };
+
+        match source.parse::<usize>() {
+            Ok(index) if index == removed.0 => None,
+            Ok(index) if index > removed.0 => Some(RunKey(format!("{file}@{}:{line}", index - 1))),
+            _ => Some(self),
+        }
+    }
+
     /// The key of the remembered result at this index.
     pub fn of_entered(index: usize) -> RunKey {
         RunKey(format!("entered:{index}"))
@@ -59,6 +73,16 @@ impl Question {
     /// Options and chips belong to a device, and do not carry over to another.
     pub fn on(&self, device: DeviceId) -> Question {
         Question { device: Some(device), chips: None, options: Options::new(), run: None, ..self.clone() }
+    }
+}
+
+impl Question {
+    /// The same question about another device, with those options of the deployment that it has too.
+    pub fn moved_to(&self, device: &Device, catalog: &Catalog) -> Question {
+        let kinds = catalog.vendor(&device.vendor).map_or(&[][..], |vendor| vendor.option_kinds());
+        let mut options = self.options.clone();
+        options.retain(|name, _| kinds.iter().any(|kind| kind.name == name && !kind.is_compiled_in));
+        Question { options, ..self.on(device.id.clone()) }
     }
 }
 
@@ -202,6 +226,20 @@ impl Settings {
         let notes = std::mem::take(&mut self.run_notes).into_iter();
         self.run_notes = notes.filter_map(|(key, note)| Some((moved(key)?, note))).collect();
         self.question.run = self.question.run.take().and_then(moved);
+    }
+
+    /// Keeps what was said about each run with that run, when a log is removed and the later ones move up.
+    pub fn source_removed(&mut self, removed: SourceId) {
+        let moved = |key: RunKey| key.after_removing(removed);
+        let notes = std::mem::take(&mut self.run_notes).into_iter();
+        self.run_notes = notes.filter_map(|(key, note)| Some((moved(key)?, note))).collect();
+
+        let corrections = std::mem::take(&mut self.corrections).into_iter();
+        self.corrections = corrections.filter_map(|(key, correction)| Some((moved(key)?, correction))).collect();
+
+        for question in std::iter::once(&mut self.question).chain(&mut self.baseline) {
+            question.run = question.run.take().and_then(moved);
+        }
     }
 
     /// Asks about a device. It also describes the logs that do not state theirs, unless they were described before.

@@ -9,6 +9,7 @@ pub enum FileKind {
     Onnx,
     Gzip,
     Tar,
+    Zip,
     Text,
 }
 
@@ -31,6 +32,10 @@ pub fn file_kind(head: &[u8], name: &str) -> Result<FileKind> {
 
     if has_at(head, 0, b"\x1f\x8b") {
         return Ok(FileKind::Gzip);
+    }
+
+    if has_at(head, 0, b"PK\x03\x04") {
+        return Ok(FileKind::Zip);
     }
 
     if has_at(head, 257, b"ustar") {
@@ -57,8 +62,6 @@ fn foreign_format(head: &[u8]) -> Option<&'static str> {
     } else if is_pickle {
         "this is a PyTorch checkpoint or another pickle. Export the model to ONNX, for example with \
          `yolo export format=onnx` or torch.onnx.export."
-    } else if is_zip {
-        "this is a ZIP archive. Unpack it, and open the model and the logs in it."
     } else if has_at(head, 4, b"TFL3") {
         "this is a TFLite model. Convert it to ONNX, for example with tf2onnx."
     } else if starts(b"\x89HDF") {
@@ -84,5 +87,8 @@ fn looks_like_text(head: &[u8]) -> bool {
 
     let (text, _, _) = encoding_rs::UTF_8.decode(head);
     let is_binary = |c: &char| c.is_control() && !matches!(c, '\t' | '\n' | '\r' | '\x0c' | '\x1b' | '\x07' | '\x08');
-    text.chars().filter(is_binary).count() * 50 <= text.chars().count()
+
+    // After a crash, a log often ends in zeros.
+    let text = text.trim_end_matches('\0');
+    !text.is_empty() && text.chars().filter(is_binary).count() * 50 <= text.chars().count()
 }

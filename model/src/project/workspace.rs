@@ -106,7 +106,6 @@ fn entered_run(remembered: &Remembered, earlier: &[Run], project: &Project) -> R
     if let Some(latest) = latest
         && latest.device() == Some(&device.id)
     {
-        run.options.clone_from(&latest.options);
         run.chips.clone_from(&latest.chips);
         run.cut.clone_from(&latest.cut);
     }

@@ -36,3 +36,25 @@ pub fn main_sides(graph: &Graph) -> Option<[Option<i64>; 2]> {
     let area = |sides: &[Option<i64>; 2]| sides.iter().map(|side| side.unwrap_or(1 << 20)).product::<i64>();
     graph.inputs.iter().rev().filter_map(|input| declared_sides(graph, input)).max_by_key(area)
 }
+
+/// The channels of an input that leaves them open, by the convolution that reads it.
+pub fn expected_channels(graph: &Graph, input: &Input) -> Option<i64> {
+    let readers = graph.tensor(input.tensor).consumers.iter().map(|&id| graph.node(id));
+    let conv = readers.into_iter().find(|node| node.family() == Family::Conv)?;
+    let weights = graph.tensor(conv.input(conv.operator.second_operand)?).constant.as_ref()?;
+    weights.dims.get(1)?.checked_mul(conv.int("group").unwrap_or(1))
+}
+
+/// Whether the input is the colour planes of a frame whose brightness is another input, at twice their size.
+pub fn is_chroma(graph: &Graph, input: &Input, main: [Option<i64>; 2]) -> bool {
+    let channels = |input: &Input| {
+        let dims = input.dims.as_ref().filter(|dims| dims.len() == 4)?;
+        if height_axis(graph, input)? == 2 { dims[1] } else { dims[3] }
+    };
+
+    let has_brightness =
+        graph.inputs.iter().any(|other| declared_sides(graph, other) == Some(main) && channels(other) == Some(1));
+
+    let doubled = declared_sides(graph, input).map(|sides| sides.map(|side| side.map(|side| 2 * side)));
+    has_brightness && !main.contains(&None) && doubled == Some(main) && channels(input).is_some_and(|count| count <= 2)
+}

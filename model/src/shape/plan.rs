@@ -15,6 +15,9 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Sizes at which to resolve a dynamic export that names none: the first that the graph takes is used.
 const COMMON_SIDES: [u32; 9] = [640, 224, 512, 256, 320, 384, 416, 518, 1024];
 
+/// After those, the heights of text recognisers, which work at no other.
+const TEXT_LINES: [Size; 3] = [Size::new(320, 48), Size::new(320, 32), Size::new(320, 64)];
+
 #[derive(Debug)]
 pub struct ShapePlan {
     pub dims: Dims,
@@ -33,7 +36,8 @@ impl ShapePlan {
         let none = BTreeSet::new();
         let sides = image::main_sides(graph);
         let [height, width] = sides.unwrap_or([Some(1), Some(1)]);
-        let candidates = graph.size_hint.into_iter().chain(COMMON_SIDES.map(|side| Size::new(side, side)));
+        let candidates =
+            graph.size_hint.into_iter().chain(COMMON_SIDES.map(|side| Size::new(side, side))).chain(TEXT_LINES);
         let with_fixed_sides = |size: Size| Size {
             width: width.map_or(size.width, |side| side as u32),
             height: height.map_or(size.height, |side| side as u32),

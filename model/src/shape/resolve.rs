@@ -129,14 +129,24 @@ impl<'a> Resolver<'a> {
     }
 
     fn input_shape(&mut self, input: &Input, main: Option<[Option<i64>; 2]>) -> Option<Shape> {
-        let resizes = main.is_some() && image::declared_sides(self.graph, input) == main;
+        let is_chroma = main.is_some_and(|main| image::is_chroma(self.graph, input, main));
+        let resizes = is_chroma || (main.is_some() && image::declared_sides(self.graph, input) == main);
         let height = if resizes { image::height_axis(self.graph, input) } else { None };
+        let channels = image::expected_channels(self.graph, input).filter(|&count| count > 0);
+
+        let mut sides = [Dim::HEIGHT, Dim::WIDTH];
+        if is_chroma {
+            sides = sides.map(|side| self.dims.floor_div(side, 2));
+        }
+
         let dim = |(axis, dim): (usize, &Option<i64>)| match (height, dim) {
-            (Some(height), _) if axis == height => Some(Dim::HEIGHT),
-            (Some(height), _) if axis == height + 1 => Some(Dim::WIDTH),
+            (Some(height), _) if axis == height => Some(sides[0]),
+            (Some(height), _) if axis == height + 1 => Some(sides[1]),
+            (Some(2), None) if axis == 1 => channels.map(|count| self.dims.constant(count)),
             (_, Some(fixed)) => Some(self.dims.constant(*fixed)),
             (_, None) => (axis == 0).then_some(Dim::ONE),
         };
+
         input.dims.as_ref()?.iter().enumerate().map(dim).collect()
     }
 

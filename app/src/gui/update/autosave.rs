@@ -8,10 +8,14 @@ use chipfit_model::base::error::{ErrorKind, Result};
 use chipfit_model::project::Project;
 use chipfit_model::project::settings::Settings;
 use eframe::egui::ViewportCommand;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 const UNSAVED_FOLDER: &str = "unsaved";
+/// Names the file that was written when the list of recent files had already been stored.
+const EXIT_NOTE: &str = "unsaved-on-exit";
+/// Twice the length of the recent list, so that nothing on it is pruned.
+const FILES_KEPT: usize = 20;
 
 impl Session {
     /// Keeps the window open until unsaved work is safe.
@@ -19,6 +23,27 @@ impl Session {
         if self.has_work_to_keep() {
             self.context.send_viewport_cmd(ViewportCommand::CancelClose);
             self.autosave(AfterAutosave::Quit);
+        }
+    }
+
+    /// Cmd+Q on macOS ends the program without asking the window to close, so there is no frame left to wait in.
+    pub fn save_on_exit(&self) {
+        if self.has_work_to_keep()
+            && let Some(home) = &self.home
+            && let Ok(path) = put_aside(&self.state.project, self.home.clone())
+        {
+            // With the window gone, there is nobody to tell of a failure.
+            let _ = write_atomically(&home.join(EXIT_NOTE), path.to_string_lossy().as_bytes());
+        }
+    }
+
+    /// Lists what the last exit put aside.
+    pub fn recover_exit_save(&mut self) {
+        let Some(note) = self.home.as_ref().map(|home| home.join(EXIT_NOTE)) else { return };
+        if let Ok(path) = std::fs::read_to_string(&note)
+            && std::fs::remove_file(&note).is_ok()
+        {
+            self.add_recent(Some("Unsaved work from the last time".into()), &[path.into()]);
         }
     }
 
@@ -67,5 +92,17 @@ fn put_aside(project: &Project, home: Option<PathBuf>) -> Result<PathBuf> {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     let path = folder.join(format!("{}.chipfit", now.as_millis()));
     write_atomically(&path, &project.to_bytes()?)?;
+    prune(&folder);
     Ok(path)
+}
+
+/// Removes all but the newest files, strays from interrupted saves included. Those have names that sort first.
+fn prune(folder: &Path) {
+    let mut paths: Vec<PathBuf> = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+
+    for path in paths.iter().rev().skip(FILES_KEPT) {
+        // A file that cannot be removed does no harm.
+        let _ = std::fs::remove_file(path);
+    }
 }

@@ -127,6 +127,10 @@ impl Session {
         match arrival {
             Arrival::Baseline => project.settings.baseline = self.question_for_second_model(&project),
             Arrival::Changed => self.reset_what_if(&mut project),
+            Arrival::Removed(source) => {
+                project.settings.source_removed(source);
+                self.reset_what_if(&mut project);
+            }
             Arrival::Fresh | Arrival::Reloaded => {}
         }
 
@@ -153,6 +157,7 @@ impl Session {
             size: shown.size.filter(|&size| second.takes(size)),
             device: shown.device_id().cloned(),
             chips: Some(shown.chips),
+            options: shown.question.options.clone(),
             ..Question::default()
         })
     }
@@ -162,12 +167,17 @@ impl Session {
         let is_added = project.sources.len() > self.state.project.sources.len();
         let names_device = |source: &Source| source.runs.iter().any(|run| run.device.is_some());
 
-        let Question { mut device, target_fps, .. } = project.settings.question.clone();
-        if is_added && project.sources.last().is_some_and(names_device) {
-            device = None;
-        }
+        let before = std::mem::take(&mut project.settings.question);
+        let question = &mut project.settings.question;
+        question.target_fps = before.target_fps;
 
-        project.settings.question = Question { device, target_fps, ..Question::default() };
+        // The deployment, such as the host link, stays as long as the device does.
+        if !(is_added && project.sources.last().is_some_and(names_device))
+            && let Some(device) = before.device.as_ref().and_then(|id| project.catalog.device(id).ok())
+        {
+            question.device = Some(device.id.clone());
+            question.options = before.moved_to(device, &project.catalog).options;
+        }
 
         let state = &mut self.state;
         state.through = None;

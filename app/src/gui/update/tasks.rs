@@ -13,6 +13,10 @@ use std::path::{Path, PathBuf};
 
 /// Runs the task on a copy of the project.
 pub fn perform(task: Task, project: Project) -> Result<Done> {
+    if let Task::Write(path, ..) = &task {
+        project.check_target(path)?;
+    }
+
     let loading = match task {
         Task::Start(inputs) => start(*inputs)?,
         Task::Open(paths) => open(paths, ready_for_new_files(project))?,
@@ -25,7 +29,7 @@ pub fn perform(task: Task, project: Project) -> Result<Done> {
             loading
         }
         Task::Remove(source) => {
-            let mut loading = Loading { project, arrival: Arrival::Changed, ..Loading::default() };
+            let mut loading = Loading { project, arrival: Arrival::Removed(source), ..Loading::default() };
             loading.project.remove_source(source)?;
             loading
         }

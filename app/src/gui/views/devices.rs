@@ -13,7 +13,7 @@ use eframe::egui::{Grid, Rect, ScrollArea, Ui};
 
 /// The first device chosen for a log that names none says what the log is of.
 pub fn choose(scope: &mut Scope, device: &Device) {
-    scope.send(Command::Ask(scope.state.question().on(device.id.clone())));
+    scope.send(Command::Ask(scope.state.question().moved_to(device, &scope.state.project.catalog)));
     if scope.analysis.device.is_none() {
         scope.send(Command::Edit(SettingsEdit::NameDevice(device.id.clone())));
     }

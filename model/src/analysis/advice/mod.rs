@@ -221,6 +221,8 @@ impl Adviser<'_> {
     /// Whether size or resources can be the cause of the verdict.
     fn may_be_too_large(&self) -> bool {
         match self.analysis.verdict.reason {
+            _ if self.query.is_decided_by_other_model() => false,
+            Reason::BeyondKnown(_) => true,
             Reason::OverLimit(..) | Reason::ProbablyOverLimit(..) | Reason::NearLimit(_) | Reason::EnteredFailure => {
                 true
             }

@@ -16,6 +16,7 @@ use super::resource::{Resource, ResourceKind};
 use super::rules::RuleTable;
 use super::vendor::{Change, EstimateInput, OptionKind, Reading, Vendor, Working};
 use crate::base::ids::{LayerId, SourceId, VendorId};
+use crate::base::size::Size;
 use crate::base::units::Bytes;
 use crate::layers::sized::{FeatureMap, SizedLayers};
 use crate::log::links::Links;
@@ -104,6 +105,15 @@ impl Vendor for Hailo {
 
     fn limits_in(&self, error: &Quote, device: &Device) -> Vec<LoggedResource> {
         read::limits_in(&error.text, error.place, device)
+    }
+
+    /// The model zoo's FCN on every device, and the forum's YOLOv8s on the Hailo-10H.
+    fn largest_known(&self, device: &Device, options: &VendorData) -> Option<Size> {
+        Some(match (&*device.id.0, options.get::<HailoOptions>().level) {
+            ("hailo10h", Some(options::OptimisationLevel::Quickest)) => Size::new(4064, 3040),
+            ("hailo10h", Some(options::OptimisationLevel::Max)) => Size::new(3008, 2240),
+            _ => Size::new(1920, 1024),
+        })
     }
 
     fn operator_rules(&self) -> &'static RuleTable {

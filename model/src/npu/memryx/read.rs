@@ -29,8 +29,16 @@ static OWN_MARKS: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Other programs print these too.
-static COMMON_MARKS: LazyLock<Regex> =
-    LazyLock::new(|| pattern("OperatorError|Converting Model|Average System Latency|Average FPS"));
+static COMMON_MARKS: LazyLock<Regex> = LazyLock::new(|| pattern(r"OperatorError|Converting Model|Ran \d+ frames"));
+
+/// Many programs print an average FPS. It is mx_bench's only after this line.
+static BENCHMARK_START: LazyLock<Regex> = LazyLock::new(|| pattern(r"Ran \d+ frames"));
+
+static PORT_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"'layer_name': *'([^']+)'"));
+
+/// Below this, padding makes the weight memory say little about the number of weights.
+const TELLING_WEIGHT_BYTES: f64 = 4e6;
+
 static DECIMAL_COMMA: LazyLock<Regex> = LazyLock::new(|| pattern(&scan::decimal_comma_after("FPS|fps|WMem")));
 
 static PREFIX: LazyLock<Regex> =
@@ -70,6 +78,7 @@ struct Reader<'a> {
     /// An ending was read; a failure that only the resource block shows is not one yet.
     has_ended: bool,
     in_traceback: bool,
+    in_benchmark: bool,
 }
 
 /// `None` if the text is not MemryX's.
@@ -87,8 +96,16 @@ pub fn read(text: &Text, source: SourceId, device: &Device) -> Option<Reading> {
     };
 
     let numbers = Numbers::of(text.body(), &DECIMAL_COMMA);
-    let mut reader =
-        Reader { numbers, device, done: vec![], run: Run::new(ID, EXCERPT), has_ended: false, in_traceback: false };
+    let mut reader = Reader {
+        numbers,
+        device,
+        done: vec![],
+        run: Run::new(ID, EXCERPT),
+        has_ended: false,
+        in_traceback: false,
+        in_benchmark: false,
+    };
+
     for (line, raw) in text.lines() {
         reader.line(raw, Place { source, line });
     }
@@ -151,6 +168,7 @@ impl Reader<'_> {
         }
 
         let is_step = STEPS.iter().any(|step| message.starts_with(step));
+        self.in_benchmark |= BENCHMARK_START.is_match(message);
         let is_ours = prefix.is_some()
             || is_step
             || error.is_some()
@@ -201,6 +219,10 @@ impl Reader<'_> {
         let Some(needed) = self.numbers.read(figures).map(|figure| (figure * unit).round()) else { return };
         let Some(available) = self.numbers.after(figures, "/").map(|figure| (figure * unit).round()) else { return };
 
+        if kind.id == WMEM.id && needed > TELLING_WEIGHT_BYTES {
+            self.run.clues.weight_count.get_or_insert(Count(needed));
+        }
+
         self.run.cover(place, None);
         self.run.log_resource(kind.logged(Some(needed), Some(available), place));
         if needed > available && self.run.error.is_none() {
@@ -224,6 +246,8 @@ impl Reader<'_> {
         }
 
         self.run.clues.output_channels.extend(shape.last().map(|&channels| Count(channels as f64)));
+        self.run.clues.output_tensors.extend(PORT_NAME.captures(&port[0]).map(|name| name[1].to_owned()));
+
         // Outputs leave from the last chip of the chain.
         if let Some(last) = self.numbers.read(&port["chip"]) {
             self.learn_chips(Basis::Inferred, last + 1.0);
@@ -252,7 +276,9 @@ impl Reader<'_> {
             run.clues.weight_count = Some(Count(count));
         } else if let Some(fps) = numbers.after(message, "estimated fps =") {
             run.fps = Some(Fps(fps));
-        } else if let Some(fps) = numbers.after(message, "Average FPS:") {
+        } else if self.in_benchmark
+            && let Some(fps) = numbers.after(message, "Average FPS:")
+        {
             run.measurements.push(Measurement { label: "mx_bench".into(), timed: Timed::Device, fps: Fps(fps) });
         }
     }

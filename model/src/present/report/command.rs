@@ -28,7 +28,10 @@ impl Words {
     fn add_files(&mut self, report: &Report) {
         let project = &report.workspace.project;
         self.flag("sample", project.files().find_map(|file| file.sample));
-        self.0.extend(project.files().filter(|file| file.sample.is_none()).map(|file| report.file_name(file)));
+        for file in project.files().filter(|file| file.sample.is_none()) {
+            let name = report.file_name(file);
+            self.0.push(if name.starts_with('-') { format!("./{name}") } else { name });
+        }
         self.0.dedup();
     }
 

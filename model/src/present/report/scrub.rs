@@ -18,6 +18,9 @@ static NAMED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)\b(host(?:name)? ?[=:] ?'?|user(?:name| ID)? ?[=:] ?'?|resolve '|connection \(\d+\): )[\w.-]+")
 });
 
+/// A user's own folder, whose name may hold a dot or a space, and so pass for a file or for two words.
+static HOME: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"([\\/](?:home|Users)[\\/]+)(?:[^\\/\n'":,;=()]+([\\/])|[\w.@-]+(?: \p{Lu}\w+)*)"#));
 const SYSTEM_FOLDERS: [&str; 18] = [
     "home",
     "Users",
@@ -68,7 +71,8 @@ fn file_only(path: &str, graph: Option<&Graph>) -> String {
 }
 
 pub fn scrub(text: &str, graph: Option<&Graph>) -> String {
-    let text = ADDRESS.replace_all(text, "…");
+    let text = HOME.replace_all(text, "${1}user${2}");
+    let text = ADDRESS.replace_all(&text, "…");
     let text = NAMED.replace_all(&text, "${1}…");
     let replace = |found: &Captures| match found.get(2) {
         Some(quoted) => format!("{}{}", &found[1], file_only(quoted.as_str(), graph)),
@@ -89,6 +93,9 @@ mod tests {
             ("reading customers/acme/net.onnx.", "reading net.onnx."),
             ("user1@lab-7:~/secret$ mx_nc", "…:…$ mx_nc"),
             ("cwd is /home/user1", "cwd is …"),
+            ("cwd is /home/user.one", "cwd is …"),
+            (r"in C:\Users\Some User\Desktop now", "in … now"),
+            ("in /export/home/user1/Work", "in /export/home/user/Work"),
             ("HTTPConnectionPool(host='build.acme.example', port=1)", "HTTPConnectionPool(host='…', port=1)"),
             (
                 "Matmul ('/model.10/m/m.0/attn/MatMul') lcus=(141/80)",

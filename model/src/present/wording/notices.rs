@@ -4,8 +4,11 @@ use super::advice::first_and_count;
 use crate::analysis::Analysis;
 use crate::analysis::notice::Notice;
 use crate::base::numerals::counted;
+use crate::base::size::Size;
 use crate::log::links::{Mismatch, SizeDoubt};
+use crate::log::run::Mentions;
 use crate::npu::rules::{Diagnostic, Severity};
+use crate::project::files::FileCaveat;
 use crate::project::link::RunCaveat;
 use crate::shape::caveats::{Assumption, Flaw, NodeName, ResizedConstant, ShapeCaveat, UnknownShape};
 
@@ -17,6 +20,12 @@ pub fn notice_text(analysis: &Analysis, notice: &Notice) -> String {
     match notice {
         Notice::Run(caveat) => run_caveat_text(caveat),
         Notice::Shape(caveat) => shape_caveat_text(caveat),
+        Notice::Files(FileCaveat::Damaged(error)) => format!("A file was left out. {error}"),
+        Notice::Files(FileCaveat::ChoseModel { chosen, others }) => format!(
+            "Of several models, {chosen} has the most nodes and was taken. Name {} to use that instead.",
+            others.join(" or ")
+        ),
+        Notice::AssumedTuning(fps) => format!("The speed is that of a tuned build. The default flow would give {fps}."),
         Notice::AssumedCut => {
             let ends = analysis.network().map(|network| first_and_count(&network.cut.end)).unwrap_or_default();
             format!("The verdict holds only if the compiler is told to end the model at {ends}, before its decoding.")
@@ -55,8 +64,22 @@ pub fn severity_words(severity: Severity) -> &'static str {
     }
 }
 
+fn mentions_text(mentions: &Mentions) -> String {
+    let mut taken: Vec<String> = mentions.sizes.first().map(Size::to_string).into_iter().collect();
+    taken.extend(mentions.device.clone());
+    taken.extend(mentions.version.as_ref().map(|version| format!("version {version}")));
+    let text = format!("Taken from the words around the log: {}.", taken.join(", "));
+
+    let others: Vec<String> = mentions.sizes.iter().skip(1).map(Size::to_string).collect();
+    if others.is_empty() {
+        return text;
+    }
+    format!("{text} They also name {}; if the log is of that, say so (--log-size).", others.join(" and "))
+}
+
 fn run_caveat_text(caveat: &RunCaveat) -> String {
     match caveat {
+        RunCaveat::Mentioned(mentions) => mentions_text(mentions),
         RunCaveat::UnprofiledDevice(name) => {
             format!("The log is of a {name}, for which chipfit has no hardware figures, so nothing is estimated.")
         }

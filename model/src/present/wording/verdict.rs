@@ -8,6 +8,7 @@ use crate::analysis::notice::Notice;
 use crate::analysis::verdict::{CompilerError, Reason, RunSummary, SmallerInput, Success, WayOut};
 use crate::base::figure::Figure;
 use crate::base::numerals::counted;
+use crate::base::size::Size;
 use crate::base::units::Unit;
 use crate::log::messages::{Cause, CompileStage, KnownMessage};
 use crate::log::run::{Measurement, Options};
@@ -106,6 +107,7 @@ fn reason_text(analysis: &Analysis) -> VerdictText {
             VerdictText::new(headline).and(said(run)).and(speed)
         }
         Reason::Operators(diagnostics) => operators(analysis, diagnostics),
+        Reason::BeyondKnown(known) => beyond_known(&at, *known).and(speed),
         Reason::ForeignError(error) => foreign_error(error),
         Reason::NoRunHere => {
             plain("No loaded run is of this size, device and chip count.", "Add the ONNX model for a what-if.")
@@ -123,6 +125,11 @@ fn reason_text(analysis: &Analysis) -> VerdictText {
 const CHOOSE_A_DEVICE: &str = "Choose one (--device on the command line), or add a log that names it.";
 const UNKNOWN_SHAPES: &str =
     "Some shapes are unknown; the notices name the node. End nodes before it give a full answer.";
+
+fn beyond_known(at: &str, known: Size) -> VerdictText {
+    VerdictText::new(format!("No known limit is reached{at}, but nothing this large is known to compile."))
+        .and(format!("With these options, the largest in public reports is {known}."))
+}
 
 fn foreign_error(error: &CompilerError) -> VerdictText {
     VerdictText::new(format!(

@@ -92,7 +92,11 @@ fn regroup(
             let later = lengths[axis + 1..].iter().take_while(|&&length| length == 1).count();
             // After a count of windows comes the other count, although a window's side follows it too.
             let follows_count = axis > 0 && lengths[axis - 1] == 1 && shape.last() != Some(&Dim::ONE);
-            if later > 0 || follows_count || !are_halves(resolver, queue.front(), queue.get(1)) {
+
+            // A leading 1 is the batch. A count of windows may stand there, but not a whole side that happens to be 1.
+            let is_whole_side = |&dim: &Dim| resolver.dims.sites(dim).into_iter().next().is_none();
+            let is_batch = axis == 0 && later == 0 && lengths.len() > 1 && queue.iter().take(units).all(is_whole_side);
+            if !is_batch && (later > 0 || follows_count || !are_halves(resolver, queue.front(), queue.get(1))) {
                 taken.extend(queue.drain(..units.saturating_sub(later)));
             }
         }

@@ -43,6 +43,9 @@ pub fn resize(resolver: &mut Resolver) -> Outputs {
         shape[axis] =
             if below == shape[axis] { above } else { resolver.dims.binary(Binary::FloorDiv, stretched, below) };
     }
+
+    // After global pooling, a baked scale is the size of the map that the result is joined to.
+    follow_grid(resolver, &input, &mut shape)?;
     one(shape)
 }
 
@@ -59,6 +62,18 @@ fn unbake_sizes(resolver: &mut Resolver, input: &[Dim], mut target: Shape) -> Sh
         // A constant that is stretched to a map, such as a position embedding, follows that map too.
         target[axis] = grid.height;
         target[axis + 1] = grid.width;
+    }
+
+    // One side that happens to divide does not make a fixed target a factor.
+    let is_odd = |(&own, &wanted): (&Dim, &Dim)| {
+        let from = resolver.dims.base(own).max(1);
+        let to = resolver.dims.fixed(wanted).filter(|_| resolver.dims.fixed(own).is_none());
+        to.is_some_and(|to| to > 0 && to % from != 0 && from % to != 0)
+    };
+
+    if input.iter().zip(&target).any(is_odd) {
+        resolver.assume(Assumption::FixedTarget);
+        return target;
     }
 
     for (own, wanted) in input.iter().zip(&mut target) {

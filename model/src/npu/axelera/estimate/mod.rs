@@ -93,6 +93,7 @@ pub fn mapping(input: &EstimateInput, resources: &[Resource]) -> Mapping {
     };
 
     Mapping {
+        untuned: None,
         layers,
         held_label: Some("Smallest tile"),
         held_limit: Some(L1.id.clone()),

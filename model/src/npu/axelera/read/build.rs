@@ -63,6 +63,8 @@ fn manifest(json: &Value) -> Option<Run> {
     let mut run = Run { outcome, size: stated_size(input, input[3].as_i64() <= Some(4)), ..Run::new(ID, MANIFEST) };
 
     let outputs = json["output_shapes_original"].as_array().into_iter().flatten();
+    let host_paths = ["preprocess_graph", "postprocess_graph"].iter().filter_map(|key| json[key].as_str());
+    run.clues.host_graphs = host_paths.filter_map(|path| path.rsplit('/').next()).map(String::from).collect();
     run.clues.output_channels = outputs.filter_map(|shape| shape[1].as_f64()).map(Count).collect();
     Some(run)
 }

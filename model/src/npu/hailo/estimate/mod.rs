@@ -13,6 +13,7 @@ use super::profile::HailoProfile;
 use crate::base::figure::Figure;
 use crate::base::units::{Bytes, Fps, Millis, Quantity, Seconds};
 use crate::layers::sized::FeatureMap;
+use crate::log::run::Options;
 use crate::npu::mapping::{Mapping, Occupancy, Schedule, StageTerms, Timing};
 use crate::npu::vendor::EstimateInput;
 use contexts::ContextPlan;
@@ -55,11 +56,13 @@ pub fn mapping(input: &EstimateInput) -> Mapping {
         note += &format!(" The host link takes ≈{time} a frame, which the whole-model FPS counts.");
     }
 
+    let is_tuned = input.anchor.is_none() && options.is_open && plan.stages.len() == 1;
     Mapping {
         layers: std::mem::take(&mut plan.layers),
         held_label: Some("Largest piece on chip"),
         held_limit: Some(NODE_MEMORY.id.clone()),
         fps: plan.fps,
+        untuned: is_tuned.then(|| Options::from([(super::options::LEVEL.into(), "1".into())])),
         schedule: Schedule {
             timing: Timing::Sequential(&CONTEXTS),
             stages: std::mem::take(&mut plan.stages),

@@ -12,11 +12,11 @@ use crate::npu::device::{Device, MAX_UNITS};
 use crate::npu::hailo::detail::{Cluster, Context, HailoDetail, MAX_CONTEXTS, Piece, Usage};
 use crate::npu::hailo::limits::NODE_MEMORY;
 use crate::npu::hailo::names::layers_among;
-use crate::npu::hailo::options::{FILL, LEVEL};
+use crate::npu::hailo::options::LEVEL;
 use crate::npu::hailo::profile::{HailoProfile, device_where};
 
 /// Only level max fills a context beyond this by itself.
-const DEFAULT_FILL: f64 = 0.75;
+
 /// The summary prints speeds to two decimals.
 const SUMMARY_ROUNDING: f64 = 0.011;
 
@@ -124,15 +124,11 @@ impl Attempts {
             self.bottlenecks(head, speeds, line.place);
         } else if let Some(count) = leading("Applying selected partition to") {
             slot(&mut self.open().contexts, (count as usize).clamp(1, MAX_CONTEXTS) - 1);
-        } else if let Some(share) = leading("Partition passed at control_util") {
+        } else if message.starts_with("Partition passed at control_util") {
             self.now.has_passed = true;
-            if share > DEFAULT_FILL && !run.options.contains_key(LEVEL) {
-                run.set_option(FILL, share.to_string());
-            }
         } else if message.starts_with("Resolver passed") {
             self.now.fps = numbers.after(message, " with ").map(Fps);
         } else if message.starts_with("Performry Iteration") {
-            run.options.remove(FILL);
             run.set_option(LEVEL, "max");
         } else if let Some(counts) = message.strip_prefix("TOTAL:").and_then(|rest| after(rest, "LCUs:")) {
             let used = numbers.read(counts).zip(numbers.after(counts, "("));

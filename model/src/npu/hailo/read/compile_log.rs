@@ -30,7 +30,7 @@ static MARKS: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static DECIMAL_COMMA: LazyLock<Regex> = LazyLock::new(|| {
-    let figures = scan::decimal_comma_after("FPS|fps|inputs");
+    let figures = scan::decimal_comma_after("FPS|fps|Bandwidth of model inputs");
     pattern(&format!("{figures}|utiliz[a-z]*=0,[0-9]|control_util [0-9],"))
 });
 

@@ -1,0 +1,62 @@
+//! Adds a folder or an archive, in which files that mean nothing to chipfit are normal, but damaged ones are not.
+
+use super::Project;
+use super::files::{FileCaveat, ModelFile, ProfileFile, TextFile};
+use super::open::{Item, Loaded};
+use crate::base::error::{ErrorKind, Result, bail};
+use crate::base::units::greatest_by;
+
+impl Project {
+    pub(super) fn add_collection(&mut self, loaded: Loaded) -> Result<()> {
+        let mut damaged = loaded.damaged;
+        let mut models = Vec::new();
+        let mut is_used = false;
+
+        for item in loaded.items {
+            let name = match &item {
+                Item::Text(TextFile { file, .. }) | Item::Profile(ProfileFile { file, .. }) => file.name.clone(),
+                Item::Model(model) => {
+                    models.push(model.clone());
+                    continue;
+                }
+                Item::Project(_) => continue,
+            };
+
+            match self.add_item(item) {
+                Ok(()) => is_used = true,
+                Err(error) if error.kind() == ErrorKind::Unrecognised => {}
+                Err(error) => damaged.push(error.about(name)),
+            }
+        }
+
+        self.file_caveats = damaged.iter().cloned().map(FileCaveat::Damaged).collect();
+        if self.choose_model(models) || is_used {
+            return Ok(());
+        }
+
+        if let Some(error) = damaged.into_iter().next() {
+            return Err(error.about(loaded.name));
+        }
+
+        let wanted = self.catalog.files_wanted().join("\n  ");
+        bail!(Unrecognised, "{}: it holds no model and no compile log. Look for these files:\n  {wanted}", loaded.name)
+    }
+
+    /// Takes the model with the most nodes, of those that no build file calls the host's. Says whether there was one.
+    fn choose_model(&mut self, mut models: Vec<ModelFile>) -> bool {
+        let runs = self.sources.iter().flat_map(|source| source.runs.iter());
+        let host_graphs: Vec<&String> = runs.flat_map(|run| &run.clues.host_graphs).collect();
+        models.retain(|model| !host_graphs.contains(&&model.file.name));
+
+        let Some(chosen) = greatest_by(&models, |model| model.model.graph.nodes.len()).cloned() else { return false };
+        let others = models.into_iter().filter(|model| model.file.sha256 != chosen.file.sha256);
+        let others: Vec<String> = others.map(|model| model.file.name).collect();
+
+        if !others.is_empty() {
+            self.file_caveats.push(FileCaveat::ChoseModel { chosen: chosen.file.name.clone(), others });
+        }
+
+        self.model_file = Some(chosen);
+        true
+    }
+}
