@@ -1,5 +1,6 @@
 //! The library's tests, in one binary because linking is slow.
 
+mod agreement;
 mod bad_models;
 #[path = "../common/mod.rs"]
 mod common;

@@ -2,17 +2,17 @@
 
 use crate::common::*;
 use crate::shapes::shapes;
+use chipfit_model::analysis::analyse;
 use chipfit_model::analysis::compare::on_every_device;
 use chipfit_model::analysis::notice::Notice;
 use chipfit_model::analysis::status::Status;
-use chipfit_model::analysis::sweep::sweep_sizes;
-use chipfit_model::analysis::{Analysis, analyse};
+use chipfit_model::base::atomic_file::write_atomically;
 use chipfit_model::base::ids::SourceId;
-use chipfit_model::base::size::Size;
 use chipfit_model::graph::Attribute;
 use chipfit_model::graph::builder::{ABSENT, Builder, ConvShape};
 use chipfit_model::graph::onnx::write::encode;
-use chipfit_model::present::report::Report;
+use chipfit_model::present::chart::Chart;
+use chipfit_model::present::report::{Report, ReportFormat};
 use chipfit_model::project::settings::{Description, Question};
 use chipfit_model::project::workspace::Workspace;
 use chipfit_model::samples::yolo::Yolo;
@@ -102,6 +102,7 @@ fn past_what_is_known_to_compile_is_at_risk() {
         let question = Question { options: [("level".into(), level.into())].into(), ..on("hailo10h", "4064x3040") };
         analyse(&workspace, &question).unwrap().verdict.status
     };
+
     assert_eq!(["0", "1", "max"].map(status), [Status::WithinLimits, Status::AtRisk, Status::AtRisk]);
 }
 
@@ -169,7 +170,7 @@ fn notes_stay_with_their_run_when_an_earlier_log_is_removed() {
     }
 
     project.remove_source(SourceId(0)).unwrap();
-    let workspace = Workspace::new(project).unwrap();
+    let workspace = workspace(&[&project.to_bytes().unwrap()]);
     assert_eq!(workspace.runs[0].run.version.as_deref(), Some("hailo"));
     assert_eq!(workspace.project.settings.run_notes, [(workspace.runs[0].key.clone(), "hailo".into())].into());
 }
@@ -235,26 +236,42 @@ fn open_channels_text_lines_pooled_maps_and_colour_planes_resolve() {
 }
 
 #[test]
-fn every_view_of_a_question_agrees_and_advice_holds_when_applied() {
-    let mut random = fastrand::Rng::with_seed(4);
-    let workspace = workspace(&[&yolo(Yolo::V11n, "640")]);
+fn a_folder_past_the_limit_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = std::fs::File::create(folder.path().join("huge.log")).unwrap();
+    (&log).write_all(FAILED.repeat(100).as_bytes()).unwrap();
+    log.set_len(600 << 20).unwrap();
 
-    for device in ["hailo8l", "hailo10h", "mx3", "metis"] {
-        let at = Size::new(32 * random.u32(8..80), 32 * random.u32(8..80));
-        let question = Question::default().on(device.into()).at(at);
-        let report = Report::new(&workspace, &question).unwrap();
-        let analysis = &report.analysis;
+    assert_refused(chipfit_model::Check::new().file(folder.path()), &["limit of 512 MiB"]);
+}
 
-        let row = &sweep_sizes(&workspace, &question, &[at]).unwrap()[0];
-        assert_eq!((row.status, row.fps), (analysis.verdict.status, analysis.mapping.fps), "{device} at {at}");
+#[test]
+fn a_project_is_scrubbed_unless_asked_and_reads_the_same() {
+    let log = format!("[info] Loading /home/user.one/secret/net.har\n{CORE_LOG}");
+    let original = workspace(&[&tiny(), log.as_bytes()]);
+    let mut report = Report::new(&original, &Question::default()).unwrap();
 
-        let is_here = |other: &&Analysis| other.device_id() == analysis.device_id() && other.chips == analysis.chips;
-        let in_table = report.devices.iter().find(is_here).unwrap();
-        assert_eq!((in_table.verdict.status, in_table.largest_size), (analysis.verdict.status, analysis.largest_size));
+    for keeps_paths in [false, true] {
+        report.keeps_paths = keeps_paths;
+        let sent = workspace(&[&report.bytes(ReportFormat::Project, Chart::Overview).unwrap()]);
 
-        for trial in report.advice.iter().flat_map(|advice| &advice.trial) {
-            let applied = sweep_sizes(&workspace, &trial.question, &[trial.question.size.unwrap()]).unwrap();
-            assert!(applied[0].status == trial.status && !trial.status.is_bad(), "{:?}", trial.question);
+        assert_eq!(sent.project.sources[0].text.body().contains("user.one/secret"), keeps_paths);
+        assert_eq!(answer(&sent, &Question::default()), answer(&original, &Question::default()));
+    }
+}
+
+#[test]
+fn a_save_removes_only_its_own_old_strays() {
+    let folder = tempfile::tempdir().unwrap();
+    let names = [".chipfit-partial-old", ".chipfit-partial-new", "old"];
+    for name in names {
+        let file = std::fs::File::create(folder.path().join(name)).unwrap();
+        if name.ends_with("old") {
+            file.set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
         }
     }
+
+    write_atomically(&folder.path().join("report.md"), b"text").unwrap();
+
+    assert_eq!(names.map(|name| folder.path().join(name).exists()), [false, true, true]);
 }

@@ -2,6 +2,7 @@
 
 use chipfit_model::analysis::compare::on_every_device;
 use chipfit_model::analysis::progress::Progress;
+use chipfit_model::analysis::size_search::Reach;
 use chipfit_model::analysis::sweep::{sweep_sizes, sweep_strip};
 use chipfit_model::analysis::{Analysis, analyse};
 use chipfit_model::base::error::{ErrorKind, Result};
@@ -43,19 +44,7 @@ pub fn over_sizes(workspace: &Workspace, mut sizes: Vec<Size>, format: TableForm
     let analysis = analyse(workspace, question)?;
 
     let size = analysis.sized.as_ref().and_then(|sized| sized.size);
-    let Some(network) = analysis.network() else {
-        let message =
-            "a sweep over sizes needs a model with an image input, and a device (--device) or a log that names one.";
-        return Err(ErrorKind::Request.error(message));
-    };
-
-    let Some(size) = size else {
-        let message =
-            "a sweep over sizes needs a model with an image input, and a device (--device) or a log that names one.";
-        return Err(ErrorKind::Request.error(message));
-    };
-
-    let Some(_) = &analysis.device else {
+    let (Some(network), Some(size), Some(_)) = (analysis.network(), size, &analysis.device) else {
         let message =
             "a sweep over sizes needs a model with an image input, and a device (--device) or a log that names one.";
         return Err(ErrorKind::Request.error(message));
@@ -84,8 +73,9 @@ fn telling_sizes(workspace: &Workspace, analysis: &Analysis, size: Size) -> Resu
 
     let mut sizes: Vec<Size> = strip.sizes.iter().step_by(step).copied().collect();
     sizes.push(size);
-    sizes.extend(analysis.largest_size);
-    sizes.extend(strip.crossing.map(|crossing| crossing.size));
+    for edge in [strip.limits.safe, strip.limits.largest].into_iter().filter_map(Reach::edge) {
+        sizes.extend(strip.sizes.iter().skip_while(|&&size| size < edge).take(2));
+    }
 
     sizes.sort();
     sizes.dedup();

@@ -46,6 +46,7 @@ impl Task {
                 if ReportFormat::of(&last) != Ok(format) {
                     last.add_extension(format.ending());
                 }
+
                 Some(Task::Write(last, format, chart))
             }
         }
@@ -185,10 +186,8 @@ pub enum Arrival {
     /// It replaces what was open, settings and all.
     #[default]
     Fresh,
-    /// Files were added.
+    /// Files were added or removed.
     Changed,
-    /// This log was removed.
-    Removed(SourceId),
     /// A file was read again.
     Reloaded,
     /// A second model was added, to compare with.

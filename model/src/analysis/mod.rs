@@ -10,7 +10,7 @@ pub mod notice;
 pub mod progress;
 mod query;
 mod selection;
-mod size_search;
+pub mod size_search;
 pub mod status;
 pub mod sweep;
 pub mod verdict;
@@ -36,6 +36,7 @@ use memory::MapMemory;
 use metric::Metric;
 use notice::Notice;
 use query::ResolvedQuery;
+use size_search::SizeLimits;
 use std::sync::Arc;
 use verdict::{Verdict, VerdictInputs};
 
@@ -64,8 +65,8 @@ pub struct Analysis {
     pub memory: MapMemory,
     /// Whether it compiles, and why.
     pub verdict: Verdict,
-    /// The largest legal size at this aspect ratio before any limit is over.
-    pub largest_size: Option<Size>,
+    /// How far the size can go at this aspect ratio.
+    pub size_limits: SizeLimits,
     /// The fewest chips on which no need is known to be over.
     pub min_chips: Option<u32>,
     /// The nodes inside the cut that break one of the vendor's rules, in graph order.
@@ -85,6 +86,11 @@ impl Analysis {
     /// One of the model's nodes.
     pub fn node(&self, id: NodeId) -> Option<&Node> {
         Some(self.network()?.model.graph.node(id))
+    }
+
+    /// The largest legal size at this aspect ratio before any limit is over.
+    pub fn largest_size(&self) -> Option<Size> {
+        self.size_limits.largest.edge()
     }
 
     /// The id of its device.
@@ -125,8 +131,8 @@ pub fn analyse(workspace: &Workspace, question: &Question) -> Result<Analysis> {
     let resources = query.resources(query.size, sized);
 
     // A thread of its own: on rayon's pool the slider's answer would wait behind a sweep.
-    let (mut mapping, largest_size) = std::thread::scope(|scope| {
-        let search = scope.spawn(|| size_search::largest_size(&query));
+    let (mut mapping, size_limits) = std::thread::scope(|scope| {
+        let search = scope.spawn(|| SizeLimits::of(&query));
         let mapping = query.mapping(query.size, sized, &resources);
         (mapping, search.join().unwrap_or_else(|cause| std::panic::resume_unwind(cause)))
     });
@@ -136,7 +142,7 @@ pub fn analyse(workspace: &Workspace, question: &Question) -> Result<Analysis> {
     let diagnostics = sized.map(|sized| query.preflight.diagnostics(sized)).unwrap_or_default();
     let min_chips = min_chips(&query, &resources);
     let inputs =
-        VerdictInputs { query: &query, resources: &resources, diagnostics: &diagnostics, largest_size, min_chips };
+        VerdictInputs { query: &query, resources: &resources, diagnostics: &diagnostics, size_limits, min_chips };
     let verdict = inputs.verdict();
 
     let mut notices = notice::notices(&query, &diagnostics);
@@ -158,7 +164,7 @@ pub fn analyse(workspace: &Workspace, question: &Question) -> Result<Analysis> {
         resources,
         mapping,
         verdict,
-        largest_size,
+        size_limits,
         min_chips,
     })
 }

@@ -9,7 +9,7 @@ use crate::log::run::{Outcome, Run};
 use crate::npu::resource::Resource;
 
 /// The answer at one size, whether or not a run is of that size.
-pub struct Probe {
+pub(super) struct Probe {
     pub status: Status,
     /// The status if no operator broke a rule.
     pub by_limits: Status,
@@ -17,7 +17,7 @@ pub struct Probe {
 }
 
 /// `None` if the graph cannot take the size. `scratch` is moved to it.
-pub fn probe(query: &ResolvedQuery, size: Size, scratch: &mut SizedLayers) -> Option<Probe> {
+pub(super) fn probe(query: &ResolvedQuery, size: Size, scratch: &mut SizedLayers) -> Option<Probe> {
     if !scratch.resize(size) {
         return None;
     }
@@ -30,24 +30,69 @@ pub fn probe(query: &ResolvedQuery, size: Size, scratch: &mut SizedLayers) -> Op
     Some(Probe { status, by_limits, resources })
 }
 
-/// The last of `sizes` before the first that `fails`; `None` if the first fails or none does. Needs only grow with
-/// the size, so the search can halve.
-pub fn last_before(
-    query: &ResolvedQuery,
-    sizes: &[Size],
-    fails: impl Fn(&Probe, &SizedLayers) -> bool,
-) -> Option<Size> {
-    let mut scratch = query.sized.clone()?;
-    let passing =
-        sizes.partition_point(|&size| probe(query, size, &mut scratch).is_some_and(|probe| !fails(&probe, &scratch)));
-    if passing == sizes.len() {
-        return None;
+/// How far along the sizes of one shape something holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Reach {
+    /// Too little is known.
+    #[default]
+    Unknown,
+    /// Not even at the smallest size.
+    NoSize,
+    /// Up to this size, and not at the next.
+    UpTo(Size),
+    /// At every size that can be asked about.
+    EverySize,
+}
+
+impl Reach {
+    /// The last size at which it holds, if it ends at all.
+    pub fn edge(self) -> Option<Size> {
+        match self {
+            Reach::UpTo(size) => Some(size),
+            _ => None,
+        }
     }
-    sizes[..passing].last().copied()
+}
+
+/// The two sizes that every view gives as the largest. Between them the model is at risk.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct SizeLimits {
+    /// How far it is within limits.
+    pub safe: Reach,
+    /// How far no limit is known to be exceeded.
+    pub largest: Reach,
+}
+
+impl SizeLimits {
+    /// The limits at the question's aspect ratio.
+    pub(super) fn of(query: &ResolvedQuery) -> SizeLimits {
+        // A layer of unknown shape may be the first to exceed a limit.
+        if query.known_device().is_none() || query.sized.as_ref().is_none_or(SizedLayers::is_partial) {
+            return SizeLimits::default();
+        }
+
+        let sizes = sizes_of_this_shape(query);
+        SizeLimits {
+            safe: reach(query, &sizes, |probe, _| !probe.by_limits.is_good()),
+            largest: before_over(query, &sizes),
+        }
+    }
+}
+
+/// How far `sizes` go before the first that `fails`. Needs only grow with the size, so the search can halve.
+pub(super) fn reach(query: &ResolvedQuery, sizes: &[Size], fails: impl Fn(&Probe, &SizedLayers) -> bool) -> Reach {
+    let Some(mut scratch) = query.sized.clone().filter(|_| !sizes.is_empty()) else { return Reach::Unknown };
+    let holds = |&size: &Size| probe(query, size, &mut scratch).is_some_and(|probe| !fails(&probe, &scratch));
+
+    match sizes.partition_point(holds) {
+        0 => Reach::NoSize,
+        passing if passing == sizes.len() => Reach::EverySize,
+        passing => Reach::UpTo(sizes[passing - 1]),
+    }
 }
 
 /// The legal sizes at the question's aspect ratio.
-pub fn sizes_of_this_shape(query: &ResolvedQuery) -> Vec<Size> {
+pub(super) fn sizes_of_this_shape(query: &ResolvedQuery) -> Vec<Size> {
     match (&query.sized, query.size) {
         (Some(sized), Some(size)) => sized.network.model.sizes_at_aspect(size),
         _ => vec![],
@@ -55,25 +100,19 @@ pub fn sizes_of_this_shape(query: &ResolvedQuery) -> Vec<Size> {
 }
 
 /// The last of `sizes` that is within limits, if a later one is not.
-pub fn largest_good(query: &ResolvedQuery, sizes: &[Size]) -> Option<Size> {
-    last_before(query, sizes, |probe, _| !probe.by_limits.is_good())
+pub(super) fn largest_good(query: &ResolvedQuery, sizes: &[Size]) -> Option<Size> {
+    reach(query, sizes, |probe, _| !probe.by_limits.is_good()).edge()
 }
 
-/// The largest legal size at this aspect ratio before any limit is over.
-pub fn largest_size(query: &ResolvedQuery) -> Option<Size> {
-    // A layer of unknown shape may be the first to exceed a limit.
-    if query.sized.as_ref()?.is_partial() {
-        return None;
-    }
-
-    let sizes = sizes_of_this_shape(query);
-    let largest = last_before(query, &sizes, |probe, _| probe.status == Status::Over)?;
-    let next = sizes.iter().find(|size| **size > largest)?;
+fn before_over(query: &ResolvedQuery, sizes: &[Size]) -> Reach {
+    let found = reach(query, sizes, |probe, _| probe.status == Status::Over);
+    let Some(next) = found.edge().and_then(|largest| sizes.iter().find(|size| **size > largest)) else { return found };
 
     // Below a failure that no limit explains, nobody knows where the edge is.
     let hides_the_edge = |run: &Run| {
         let is_unexplained = run.cause() != Cause::Setup && !run.is_explained() && run.error.is_some();
         is_unexplained && run.size().is_none_or(|failed| next.covers(failed))
     };
-    query.comparable(Outcome::Failed, hides_the_edge).is_none().then_some(largest)
+
+    if query.comparable(Outcome::Failed, hides_the_edge).is_some() { Reach::Unknown } else { found }
 }

@@ -2,7 +2,7 @@
 
 use super::progress::Progress;
 use super::query::ResolvedQuery;
-use super::size_search::{Probe, last_before, probe};
+use super::size_search::{Probe, Reach, SizeLimits, probe};
 use super::status::Status;
 use crate::base::error::Result;
 use crate::base::figure::Figure;
@@ -51,15 +51,6 @@ pub struct Curve {
     pub points: Vec<CurvePoint>,
 }
 
-/// Where a hard limit is first exceeded.
-#[derive(Clone, Copy, Debug)]
-pub struct Crossing {
-    /// The first such size.
-    pub size: Size,
-    /// Which limit.
-    pub kind: &'static ResourceKind,
-}
-
 /// A real run, to be marked among the estimates.
 #[derive(Clone, Copy, Debug)]
 pub struct RunMark {
@@ -78,8 +69,10 @@ pub struct Strip {
     pub rows: Vec<SizeRow>,
     /// One for each limit.
     pub curves: Vec<Curve>,
-    /// If it lies in the range.
-    pub crossing: Option<Crossing>,
+    /// The same as the analysis has.
+    pub limits: SizeLimits,
+    /// The first hard limit that is reached, if that happens in the range.
+    pub first_limit: Option<&'static ResourceKind>,
     /// The runs on this device.
     pub runs: Vec<RunMark>,
 }
@@ -160,6 +153,7 @@ fn thinned<T: Copy>(items: &[T], count: usize) -> Vec<T> {
     if items.len() <= count {
         return items.to_vec();
     }
+
     (0..count).map(|step| items[step * (items.len() - 1) / (count - 1).max(1)]).collect()
 }
 
@@ -201,23 +195,20 @@ fn run_marks(query: &ResolvedQuery) -> Vec<RunMark> {
     runs.filter_map(|run| Some(RunMark { size: run.size()?, outcome: run.outcome })).collect()
 }
 
-/// The width to which a sweep along `sizes` should go, to show the runs, the export and the first crossing.
-fn reach(query: &ResolvedQuery, sized: &SizedLayers, sizes: &[Size], through: Size) -> u32 {
+/// The width to which a strip should go, to show the runs, the export and the first crossing.
+fn widest_shown(query: &ResolvedQuery, sized: &SizedLayers, limits: SizeLimits, through: Size) -> u32 {
     let marked = run_marks(query).into_iter().map(|run| run.size).chain(sized.network.model.size());
     let widest = marked.map(|size| size.width).fold(through.width, u32::max);
-    let crossing = last_before(query, sizes, |probe, _| probe.status == Status::Over);
+
     let has_room = probe(query, through, &mut sized.clone()).is_some_and(|probe| !probe.status.is_bad());
 
-    let reach = match crossing {
+    let reach = match limits.largest.edge() {
         Some(size) if size.width <= 6 * widest => size.width * 5 / 4,
         _ if has_room => (6 * widest).min(CAMERA_WIDTH),
         _ => 2 * widest,
     };
-    reach.max(widest * 5 / 4)
-}
 
-fn exceeded(resources: &[Resource]) -> Option<&Resource> {
-    resources.iter().find(|resource| resource.is_hard() && resource.percent() > Some(Percent(100.0)))
+    reach.max(widest * 5 / 4)
 }
 
 fn curve(kind: &'static ResourceKind, rows: &[SizeRow]) -> Option<Curve> {
@@ -243,22 +234,26 @@ pub fn sweep_strip(workspace: &Workspace, question: &Question, through: Size, pr
     let Some(sized) = &query.sized else { return Ok(Strip::default()) };
 
     let mut sizes = sized.network.model.sizes_at_aspect(through);
-    let widest = reach(&query, sized, &sizes, through);
+    let limits = SizeLimits::of(&query);
+    let widest = widest_shown(&query, sized, limits, through);
     let narrowest = (widest / 16).min(through.width / 4);
     sizes.retain(|size| (narrowest..=widest).contains(&size.width) || *size == through);
 
-    let last_within = last_before(&query, &sizes, |probe, _| exceeded(&probe.resources).is_some());
     let mut sampled = thinned(&sizes, STRIP_POINTS);
-    sampled.extend(sizes.iter().find(|&&size| Some(size) > last_within));
+    for edge in [limits.safe, limits.largest].into_iter().filter_map(Reach::edge) {
+        sampled.extend(sizes.iter().skip_while(|&&size| size < edge).take(2));
+    }
+
     sampled.push(through);
     sampled.sort();
     sampled.dedup();
 
     let rows = rows_at(&query, &sampled, progress);
-    let crossing = rows.iter().find_map(|row| Some(Crossing { size: row.size, kind: exceeded(&row.resources)?.kind }));
+    let mut reached = rows.iter().filter_map(|row| tightest(&row.resources));
+    let first_limit = reached.find(|resource| resource.level() >= Level::Near).map(|resource| resource.kind);
     let kinds = query.target.iter().flat_map(|target| target.vendor.resource_kinds());
     let curves = kinds.filter_map(|kind| curve(kind, &rows)).collect();
-    Ok(Strip { sizes, rows, curves, crossing, runs: run_marks(&query) })
+    Ok(Strip { sizes, rows, curves, limits, first_limit, runs: run_marks(&query) })
 }
 
 /// The answers on a grid of legal sizes.

@@ -1,7 +1,7 @@
 //! The verdict: a status, the reason for it with its figures, and what it blames.
 
 use super::query::ResolvedQuery;
-use super::size_search::{largest_good, sizes_of_this_shape};
+use super::size_search::SizeLimits;
 use super::status::{Estimate, Evidence, Status, estimate_status};
 use crate::base::figure::Origin;
 use crate::base::ids::{LayerId, ResourceId};
@@ -197,7 +197,7 @@ pub(super) struct VerdictInputs<'a> {
     pub query: &'a ResolvedQuery<'a>,
     pub resources: &'a [Resource],
     pub diagnostics: &'a [Diagnostic],
-    pub largest_size: Option<Size>,
+    pub size_limits: SizeLimits,
     pub min_chips: Option<u32>,
 }
 
@@ -264,8 +264,8 @@ impl VerdictInputs<'_> {
 
         let size = if !resource.kind.follows_size {
             Some(SmallerInput::NoHelp)
-        } else if let Some(largest) = self.largest_size {
-            match largest_good(self.query, &sizes_of_this_shape(self.query)) {
+        } else if let Some(largest) = self.size_limits.largest.edge() {
+            match self.size_limits.safe.edge() {
                 Some(safe) if safe < largest => Some(SmallerInput::Uncertain { safe, largest }),
                 _ => Some(SmallerInput::Fits(largest)),
             }

@@ -186,6 +186,16 @@ impl LayerGraph {
         self.layer(id).kind == LayerKind::Input
     }
 
+    /// The layers that enter the device.
+    pub fn first_layers(&self) -> impl Iterator<Item = LayerId> {
+        self.ids().filter(|&id| self.is_input(id))
+    }
+
+    /// The layers whose outputs no other reads.
+    pub fn last_layers(&self) -> impl Iterator<Item = LayerId> {
+        self.ids().filter(|&id| self.layer(id).consumers.is_empty())
+    }
+
     /// The attention block that the layer is part of.
     pub fn attention_of(&self, id: LayerId) -> Option<&Attention> {
         self.layer(id).attention.map(|index| &self.attention[index])
@@ -228,6 +238,7 @@ impl LayerGraph {
         for edge in &self.edges {
             is_reached[edge.to.0] |= is_reached[edge.from.0];
         }
+
         is_reached[later.0]
     }
 }

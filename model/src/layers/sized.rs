@@ -162,6 +162,7 @@ impl SizedLayers {
         if is_legal {
             self.fill();
         }
+
         is_legal
     }
 
@@ -249,13 +250,12 @@ impl SizedLayers {
 
     /// The maps that enter the device.
     pub fn sources(&self) -> impl Iterator<Item = FeatureMap> {
-        self.network.ids().filter(|&id| self.network.is_input(id)).filter_map(|id| self.layer(id).output)
+        self.network.first_layers().filter_map(|id| self.layer(id).output)
     }
 
     /// The maps that leave it.
     pub fn results(&self) -> impl Iterator<Item = FeatureMap> {
-        let last_layers = self.network.ids().filter(|&id| self.network.layer(id).consumers.is_empty());
-        last_layers.filter_map(|id| self.layer(id).output)
+        self.network.last_layers().filter_map(|id| self.layer(id).output)
     }
 
     /// The shapes of a layer's outputs, as in "1x16x320x320".

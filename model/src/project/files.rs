@@ -8,6 +8,10 @@ use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+/// Tells apart the logs of a project, which often have the same name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Serial(pub u32);
+
 /// Which file something came from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileInfo {
@@ -17,6 +21,9 @@ pub struct FileInfo {
     pub sha256: String,
     /// The archive's name, for one of its members.
     pub within: Option<String>,
+    /// A log's number in its project, which it keeps when others are removed. Format 1 has none, and numbers them in order.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub serial: Option<Serial>,
     /// Where it is on this machine, which projects do not keep.
     #[serde(skip)]
     pub path: Option<PathBuf>,

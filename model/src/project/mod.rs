@@ -11,16 +11,17 @@ mod sniff;
 pub mod stored;
 pub mod workspace;
 
+use crate::base::atomic_file::is_same_file;
 use crate::base::error::{Result, bail};
 use crate::base::ids::SourceId;
 use crate::log::run::Run;
 use crate::log::text::Text;
 use crate::npu::catalog::Catalog;
 use crate::shape::ResolvedGraph;
-use files::{FileCaveat, FileInfo, ModelFile, ProfileFile, TextFile};
+use files::{FileCaveat, FileInfo, ModelFile, ProfileFile, Serial, TextFile};
 use open::{Item, Loaded};
 use settings::Settings;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use stored::StoredProject;
 
@@ -114,6 +115,7 @@ impl Project {
             Item::Profile(profile) => self.add_profile(profile)?,
             Item::Project(stored) => self.add_stored(*stored)?,
         }
+
         Ok(())
     }
 
@@ -141,56 +143,82 @@ impl Project {
     }
 
     /// A file that is opened again, as when it has grown, takes its own place.
-    fn add_text(&mut self, TextFile { file, text }: TextFile) -> Result<()> {
+    fn add_text(&mut self, TextFile { mut file, text }: TextFile) -> Result<()> {
         let known = self.sources.iter().position(|source| source.file.is_same(&file));
         let reading = self.catalog.read(&text, SourceId(known.unwrap_or(self.sources.len())))?;
         let described_model = reading.graph.and_then(|graph| ResolvedGraph::new(graph).ok()).map(Arc::new);
+
+        file.serial = match known {
+            Some(index) => self.sources[index].file.serial,
+            None => Some(self.free_serial(file.serial)),
+        };
 
         let source = Source { file, text, runs: Arc::new(reading.runs), described_model };
         match known {
             Some(index) => self.sources[index] = source,
             None => self.sources.push(source),
         }
+
         Ok(())
+    }
+
+    /// The serial that a stored log had, unless it has none or that is taken.
+    fn free_serial(&self, stored: Option<Serial>) -> Serial {
+        let taken: Vec<Serial> = self.sources.iter().filter_map(|source| source.file.serial).collect();
+        let next = taken.iter().max().map_or(0, |last| last.0.saturating_add(1));
+
+        stored.filter(|serial| !taken.contains(serial)).unwrap_or(Serial(next))
     }
 
     fn read_again(&mut self) -> Result<()> {
         for Source { file, text, .. } in std::mem::take(&mut self.sources) {
             self.add_text(TextFile { file, text })?;
         }
+
         Ok(())
     }
 
-    /// Removes a log. Later ones move up.
+    /// Removes a log, with what was said about its runs.
     pub fn remove_source(&mut self, id: SourceId) -> Result<()> {
         if id.0 < self.sources.len() {
             self.sources.remove(id.0);
-            self.settings.source_removed(id);
+            self.forget_removed_runs();
         }
+
         self.read_again()
+    }
+
+    /// Drops the notes and corrections of runs whose log is gone.
+    pub fn forget_removed_runs(&mut self) {
+        let is_there = |serial| self.sources.iter().any(|source| source.file.serial == Some(serial));
+        self.settings.retain_runs(|key| key.serial().is_none_or(is_there));
     }
 
     /// Refuses to write over one of the open files, by whatever link.
     pub fn check_target(&self, target: &Path) -> Result<()> {
-        let is_target =
-            |path: &PathBuf| path.canonicalize().is_ok_and(|own| target.canonicalize().is_ok_and(|other| other == own));
-        if self.files().filter_map(|file| file.path.as_ref()).any(is_target) {
+        let files = self.files().chain(self.baseline_file.iter().map(|model| &model.file));
+        if files.filter_map(|file| file.path.as_ref()).any(|path| is_same_file(path, target)) {
             bail!(Request, "{} is one of the inputs, and would be lost. Choose another name.", target.display());
         }
+
         Ok(())
     }
 
-    /// The project as a .chipfit file.
+    /// The project as a .chipfit file, with its logs as they are.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        self.stored().to_bytes()
+    }
+
+    /// All that a .chipfit file holds of it.
+    pub fn stored(&self) -> StoredProject {
         let log = |source: &Source| TextFile { file: source.file.clone(), text: source.text.clone() };
-        let stored = StoredProject {
+
+        StoredProject {
             model: self.model_file.clone(),
             baseline: self.baseline_file.clone(),
             logs: self.sources.iter().map(log).collect(),
             profiles: self.profiles.clone(),
             settings: self.settings.clone(),
-        };
-
-        stored.to_bytes()
+        }
     }
 }

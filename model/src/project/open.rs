@@ -176,7 +176,14 @@ fn open_path(path: &Path) -> Result<Loaded> {
 
 impl Opening<'_> {
     fn info(&self, sha256: String) -> FileInfo {
-        FileInfo { name: self.name.to_owned(), sha256, within: None, path: self.path.map(Path::to_owned), sample: None }
+        FileInfo {
+            name: self.name.to_owned(),
+            sha256,
+            within: None,
+            serial: None,
+            path: self.path.map(Path::to_owned),
+            sample: None,
+        }
     }
 
     fn single(&self, item: Item) -> Loaded {
@@ -223,6 +230,7 @@ impl Opening<'_> {
             let name = file_name(Path::new(&member.path));
             all.gather(&name, self.read_member(&name, &member.bytes).map_err(|error| error.about(&name)));
         }
+
         Ok(all)
     }
 
@@ -258,6 +266,7 @@ fn text_item(bytes: &[u8], info: impl FnOnce(String) -> FileInfo) -> Result<Item
     {
         return Ok(Item::Profile(ProfileFile { file, profile: DeviceProfile::parse(&json)? }));
     }
+
     Ok(Item::Text(TextFile { file, text: Arc::new(text) }))
 }
 

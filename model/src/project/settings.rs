@@ -1,7 +1,8 @@
 //! What the user has said and asked, as a project stores it. Fields may be added, never renamed or removed.
 
+use super::files::{FileInfo, Serial};
 use crate::base::error::{Error, ErrorKind, Result, bail};
-use crate::base::ids::{DeviceId, SourceId};
+use crate::base::ids::{DeviceId, LineId};
 use crate::base::size::Size;
 use crate::base::units::Fps;
 use crate::layers::cut::Cut;
@@ -19,16 +20,16 @@ use std::str::FromStr;
 pub struct RunKey(pub String);
 
 impl RunKey {
-    /// A logged run's key is `file@source:line`. `None` if the run was in the removed source.
-    fn after_removing(self, removed: SourceId) -> Option<RunKey> {
-        let Some((file, place)) = self.0.rsplit_once('@') else { return Some(self) };
-        let Some((source, line)) = place.split_once(':') else { return Some(self) };
+    /// The key of the run that begins on this line of a log: `name@serial:line`.
+    pub fn of_logged(file: &FileInfo, line: LineId) -> RunKey {
+        RunKey(format!("{}@{}:{}", file.name, file.serial.unwrap_or_default().0, line.0 + 1))
+    }
 
-        match source.parse::<usize>() {
-            Ok(index) if index == removed.0 => None,
-            Ok(index) if index > removed.0 => Some(RunKey(format!("{file}@{}:{line}", index - 1))),
-            _ => Some(self),
-        }
+    /// The serial of its log, if it has one.
+    pub fn serial(&self) -> Option<Serial> {
+        let (_, place) = self.0.rsplit_once('@')?;
+        let (serial, _) = place.split_once(':')?;
+        serial.parse().ok().map(Serial)
     }
 
     /// The key of the remembered result at this index.
@@ -127,6 +128,7 @@ impl fmt::Display for Remembered {
         for (name, value) in options {
             write!(f, " {name}={value}")?;
         }
+
         Ok(())
     }
 }
@@ -160,6 +162,7 @@ impl FromStr for Remembered {
                 "'{text}' needs a size and a result, as in \"1504x1088 compiled\" or \"1504x1504 failed level=0\"."
             );
         };
+
         Ok(Remembered { outcome, description })
     }
 }
@@ -228,17 +231,13 @@ impl Settings {
         self.question.run = self.question.run.take().and_then(moved);
     }
 
-    /// Keeps what was said about each run with that run, when a log is removed and the later ones move up.
-    pub fn source_removed(&mut self, removed: SourceId) {
-        let moved = |key: RunKey| key.after_removing(removed);
-        let notes = std::mem::take(&mut self.run_notes).into_iter();
-        self.run_notes = notes.filter_map(|(key, note)| Some((moved(key)?, note))).collect();
-
-        let corrections = std::mem::take(&mut self.corrections).into_iter();
-        self.corrections = corrections.filter_map(|(key, correction)| Some((moved(key)?, correction))).collect();
+    /// Forgets all that was said about the runs that fail the test.
+    pub fn retain_runs(&mut self, is_kept: impl Fn(&RunKey) -> bool) {
+        self.run_notes.retain(|key, _| is_kept(key));
+        self.corrections.retain(|key, _| is_kept(key));
 
         for question in std::iter::once(&mut self.question).chain(&mut self.baseline) {
-            question.run = question.run.take().and_then(moved);
+            question.run.take_if(|key| !is_kept(key));
         }
     }
 

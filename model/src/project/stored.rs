@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use std::io::{self, Cursor};
 use std::sync::Arc;
 
-const FORMAT: u64 = 1;
+const FORMAT: u64 = 2;
 /// The folder in the archive that holds a project's members.
 pub const MEMBER_PREFIX: &str = "chipfit/";
 const INDEX: &str = "project.json";

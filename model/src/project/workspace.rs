@@ -82,7 +82,7 @@ impl Workspace {
 
 fn key_of(run: &Run, project: &Project) -> RunKey {
     let Place { source, line } = run.spans.first().map(|span| span.first).unwrap_or_default();
-    RunKey(format!("{}@{}:{}", project.source(source).file.name, source.0, line.0 + 1))
+    RunKey::of_logged(&project.source(source).file, line)
 }
 
 /// A remembered result as a run. What it does not say is as in the latest run on that device.
@@ -162,5 +162,6 @@ fn describe(run: &mut Run, description: &Description, authority: Authority, cata
             run.set_option(name, value);
         }
     }
+
     Ok(())
 }

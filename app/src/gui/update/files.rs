@@ -126,9 +126,8 @@ impl Session {
         project.settings = std::mem::take(&mut self.state.project.settings);
         match arrival {
             Arrival::Baseline => project.settings.baseline = self.question_for_second_model(&project),
-            Arrival::Changed => self.reset_what_if(&mut project),
-            Arrival::Removed(source) => {
-                project.settings.source_removed(source);
+            Arrival::Changed => {
+                project.forget_removed_runs();
                 self.reset_what_if(&mut project);
             }
             Arrival::Fresh | Arrival::Reloaded => {}
@@ -147,6 +146,7 @@ impl Session {
         if project.is_empty() {
             state.snapshot = None;
         }
+
         state.project = project;
     }
 

@@ -4,6 +4,7 @@ use crate::gui::command::{Arrival, Done, Loading, Task};
 use crate::inputs::{Inputs, STANDARD_INPUT};
 use chipfit_model::base::atomic_file::write_atomically;
 use chipfit_model::base::error::{ErrorKind, Result};
+use chipfit_model::present::report::scrub::scrubbed_project;
 use chipfit_model::present::report::{Report, ReportFormat};
 use chipfit_model::project::Project;
 use chipfit_model::project::files::ModelFile;
@@ -29,7 +30,7 @@ pub fn perform(task: Task, project: Project) -> Result<Done> {
             loading
         }
         Task::Remove(source) => {
-            let mut loading = Loading { project, arrival: Arrival::Removed(source), ..Loading::default() };
+            let mut loading = Loading { project, arrival: Arrival::Changed, ..Loading::default() };
             loading.project.remove_source(source)?;
             loading
         }
@@ -38,7 +39,7 @@ pub fn perform(task: Task, project: Project) -> Result<Done> {
             Loading { project, arrival: Arrival::Baseline, ..Loading::default() }
         }
         Task::Write(path, ReportFormat::Project, _) => {
-            write_atomically(&path, &project.to_bytes()?)?;
+            write_atomically(&path, &scrubbed_project(&project)?)?;
             return Ok(Done::Saved(path, project.settings));
         }
         Task::Write(path, format, chart) => {
@@ -123,6 +124,7 @@ fn open(paths: Vec<PathBuf>, mut loading: Loading) -> Result<Loading> {
     if loading.paths.is_empty() {
         return Err(ErrorKind::Request.error(loading.errors.join("\n")));
     }
+
     Ok(loading)
 }
 

@@ -71,12 +71,7 @@ fn size_controls(ui: &mut Ui, scope: &mut Scope) {
         return;
     };
 
-    let Some(exported) = network.model.size() else {
-        ui.weak("This model has one size only.");
-        return;
-    };
-
-    let Some(size) = scope.state.size() else {
+    let Some((exported, size)) = network.model.size().zip(scope.state.size()) else {
         ui.weak("This model has one size only.");
         return;
     };
@@ -127,6 +122,7 @@ fn side_field(ui: &mut Ui, scope: &mut Scope, name: &str, now: u32, legal: &[u32
     } else {
         Direction::Previous.beyond(legal, now).map(|next| next.min(value))
     };
+
     Some(next.unwrap_or(now).into())
 }
 

@@ -1,7 +1,8 @@
 //! Advice about the input size, and tiles.
 
-use super::super::size_search::{Probe, largest_good, last_before, probe, sizes_of_this_shape};
+use super::super::size_search::{Probe, largest_good, probe, sizes_of_this_shape};
 use super::{Action, Adviser, SizeReason, TILE_OVERLAP, Tiling};
+use crate::analysis::size_search::reach;
 use crate::base::size::Size;
 use crate::base::units::{greatest_by, least_by};
 use crate::graph::onnx::ultralytics::export_argument;
@@ -69,7 +70,7 @@ impl Adviser<'_> {
 
     pub(super) fn smaller(&mut self) {
         let Some((size, sized)) = self.analysis.size.zip(self.analysis.sized.as_ref()) else { return };
-        let Some(largest) = largest_good(&self.query, &sizes_of_this_shape(&self.query)) else { return };
+        let Some(largest) = self.analysis.size_limits.safe.edge() else { return };
 
         if self.query.comparable(Outcome::Failed, |run| !run.is_explained() && run.error.is_some()).is_some() {
             let has_pass = self.query.comparable(Outcome::Compiled, |_| true).is_some();
@@ -139,7 +140,7 @@ impl Adviser<'_> {
 
     pub(super) fn room_to_grow(&mut self) {
         let Some(size) = self.analysis.size else { return };
-        let largest = largest_good(&self.query, &sizes_of_this_shape(&self.query));
+        let largest = self.analysis.size_limits.safe.edge();
         let modest = largest.filter(|largest| largest.width > size.width && largest.width <= 4 * size.width);
         self.offer_other_size(modest, SizeReason::RoomToGrow);
     }
@@ -159,7 +160,7 @@ impl Adviser<'_> {
                     .is_none_or(|fps| fps.value < wanted)
         };
 
-        let Some(size) = last_before(&self.query, &sizes_of_this_shape(&self.query), fails) else {
+        let Some(size) = reach(&self.query, &sizes_of_this_shape(&self.query), fails).edge() else {
             return self.remark(Action::TargetOutOfReach(wanted));
         };
 

@@ -94,15 +94,7 @@ pub fn map_chart(map: &SizeMap, analysis: &Analysis, colour: MapColour, width: f
         return Scene::empty(width, height, NEEDS_DEVICE);
     }
 
-    let [.., right] = &map.widths[..] else {
-        return Scene::empty(width, height, "This model takes one size only.");
-    };
-
-    let [.., top] = &map.heights[..] else {
-        return Scene::empty(width, height, "This model takes one size only.");
-    };
-
-    let 2.. = map.cells.len() else {
+    let ([.., right], [.., top], 2..) = (&map.widths[..], &map.heights[..], map.cells.len()) else {
         return Scene::empty(width, height, "This model takes one size only.");
     };
 

@@ -5,12 +5,13 @@ use super::scene::{Area, Pen, Point, Scene, Tick, axis_ticks};
 use super::text_style::TextStyle;
 use super::{NEEDS_DEVICE, NEEDS_MODEL};
 use crate::analysis::Analysis;
+use crate::analysis::size_search::{Reach, SizeLimits};
 use crate::analysis::status::Status;
-use crate::analysis::sweep::{Crossing, Curve, Strip};
+use crate::analysis::sweep::{Curve, Strip};
 use crate::base::size::Size;
 use crate::base::units::Percent;
 use crate::npu::resource::{Resource, ResourceKind};
-use crate::present::wording::labels::run_mark_label;
+use crate::present::wording::labels::{need_text, run_mark_label};
 
 const TOP: Percent = Percent(160.0);
 const LIMIT: Percent = Percent(100.0);
@@ -69,7 +70,8 @@ pub fn strip_chart(strip: &Strip, analysis: &Analysis, baseline: Option<Size>, w
     // Labels get their room in this order.
     chart.name_at_right(&ends);
     chart.draw_cursor();
-    chart.draw_crossing();
+    chart.draw_limits();
+    chart.draw_survived();
     chart.draw_runs();
     chart.scene.label(
         &[[0.0, 8.0], [width, 8.0]],
@@ -135,7 +137,7 @@ impl StripChart<'_> {
                 continue;
             }
 
-            let crosses_first = self.strip.crossing.is_some_and(|crossing| crossing.kind.id == kind.id);
+            let crosses_first = self.strip.first_limit.is_some_and(|first| first.id == kind.id);
             let role = if crosses_first {
                 ColorRole::Text
             } else if kind.overflow.is_some() {
@@ -194,25 +196,52 @@ impl StripChart<'_> {
         self.scene.tint(Area::new(x - 4.0, self.plot.bottom() - 5.0, 8.0, 14.0), ColorRole::Accent, 1.0, 3.0);
     }
 
-    fn draw_crossing(&mut self) {
-        let Some(Crossing { size, kind }) = self.strip.crossing else { return };
-        let style = TextStyle::small(ColorRole::Over).bold();
-        let x = self.x(size.width);
+    /// Marks the sizes that the verdict, the advice and the device table name too.
+    fn draw_limits(&mut self) {
+        let SizeLimits { safe, largest } = self.strip.limits;
         let y = self.y(LIMIT);
-        let to_the_right = [x + 6.0, y - 10.0];
 
-        if self.strip.rows.first().is_some_and(|row| row.size == size) {
-            return self.scene.label(
-                &[[x, y + 11.0], to_the_right],
+        if let Some(kind) = self.strip.first_limit
+            && largest == Reach::NoSize
+        {
+            let places = [[self.plot.x + 6.0, y + 11.0], [self.plot.x + 6.0, y - 10.0]];
+            self.scene.label(
+                &places,
                 &format!("{}: over at every size", kind.label),
-                style,
+                TextStyle::small(ColorRole::Over).bold(),
             );
         }
 
-        let is_sharp = self.strip.rows.iter().any(|row| row.size == size && row.status.is_bad());
-        let text = format!("{} crosses its limit at {}{size}", kind.label, if is_sharp { "" } else { "about " });
-        self.scene.dot([x, y], 4.0, ColorRole::Over);
-        self.scene.label(&[[x - style.width(&text) - 12.0, y - 10.0], to_the_right], &text, style);
+        if let Some(size) = safe.edge() {
+            self.mark_point(size, LIMIT, &format!("Within limits up to {size}"), ColorRole::Within);
+        }
+
+        if let Some(size) = largest.edge()
+            && largest != safe
+        {
+            self.mark_point(size, LIMIT, &format!("Over beyond {size}"), ColorRole::Over);
+        }
+    }
+
+    /// A limit that was exceeded only in a mapping which the compiler dropped lies off its curve.
+    fn draw_survived(&mut self) {
+        let Some(size) = self.analysis.size else { return };
+        for resource in self.analysis.resources.iter().filter(|resource| resource.survived) {
+            let text = format!("{}: {} in a dropped try", resource.kind.label, need_text(resource));
+            self.mark_point(size, resource.percent().unwrap_or(LIMIT), &text, ColorRole::Muted);
+        }
+    }
+
+    fn mark_point(&mut self, size: Size, percent: Percent, text: &str, role: ColorRole) {
+        if f64::from(size.width) > widest(self.strip) {
+            return;
+        }
+
+        let style = TextStyle::small(role).bold();
+        let [x, y] = [self.x(size.width), self.y(percent)];
+        let left = x - style.width(text) - 12.0;
+        self.scene.dot([x, y], 4.0, role);
+        self.scene.label(&[[left, y - 10.0], [x + 6.0, y - 10.0], [left, y + 10.0], [x + 6.0, y + 10.0]], text, style);
     }
 
     fn draw_runs(&mut self) {

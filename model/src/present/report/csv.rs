@@ -41,6 +41,7 @@ fn write(columns: &str, rows: impl Iterator<Item = Vec<String>>) -> String {
         let written = writer.write_record(row.iter().map(|cell| inert(cell)));
         written.expect("rows are as long as the header, and memory takes any write");
     }
+
     String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
 }
 
@@ -58,7 +59,7 @@ pub fn devices(answers: &[Analysis]) -> String {
             number(fps.map(|fps| fps.low)),
             number(fps.map(|fps| fps.high)),
             text(fps.map(|fps| fps.origin)),
-            text(analysis.largest_size),
+            text(analysis.largest_size()),
         ]
     };
 
@@ -120,6 +121,7 @@ pub(super) fn layers(report: &Report) -> Result<String> {
         if let Some(baseline) = &report.baseline {
             cells.push(value(baseline.metric(id, Metric::Held)));
         }
+
         cells
     };
 

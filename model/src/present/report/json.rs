@@ -192,6 +192,7 @@ struct PointJson<'a> {
     resources: Vec<ResourceJson<'a>>,
     fps: Option<Figure<Fps>>,
     largest_size: Option<Size>,
+    safe_size: Option<Size>,
     min_chips: Option<u32>,
 }
 
@@ -216,7 +217,8 @@ impl<'a> PointJson<'a> {
             verdict,
             resources: analysis.resources.iter().map(ResourceJson::of).collect(),
             fps: analysis.mapping.fps,
-            largest_size: analysis.largest_size,
+            largest_size: analysis.largest_size(),
+            safe_size: analysis.size_limits.safe.edge(),
             min_chips: analysis.min_chips,
         }
     }
@@ -321,6 +323,7 @@ pub fn sizes<'a>(rows: &'a [SizeRow]) -> String {
         fps: row.fps,
         resources: row.resources.iter().map(ResourceJson::of).collect(),
     };
+
     pretty(&SizesJson { schema: SCHEMA, sizes: rows.iter().map(size).collect() })
 }
 

@@ -5,7 +5,7 @@ pub mod csv;
 mod document;
 pub mod json;
 mod pictures;
-mod scrub;
+pub mod scrub;
 pub mod svg;
 pub mod table;
 pub mod text;
@@ -118,6 +118,7 @@ impl<'a> Report<'a> {
         if self.keeps_paths {
             return text.into();
         }
+
         scrub::scrub(text, self.workspace.project.model().map(|model| &model.graph))
     }
 
@@ -146,7 +147,8 @@ impl<'a> Report<'a> {
             ReportFormat::Svg => pictures::svg_file(self, chart).into_bytes(),
             ReportFormat::Png => self.raster(chart)?.png()?,
             ReportFormat::Csv => csv::layers(self)?.into_bytes(),
-            ReportFormat::Project => self.workspace.project.to_bytes()?,
+            ReportFormat::Project if self.keeps_paths => self.workspace.project.to_bytes()?,
+            ReportFormat::Project => scrub::scrubbed_project(&self.workspace.project)?,
         })
     }
 }

@@ -11,7 +11,10 @@ use crate::base::units::Fps;
 use crate::npu::mapping::Stage;
 use crate::npu::resource::{Resource, tightest};
 use crate::npu::rules::{Diagnostic, by_rule};
-use crate::present::wording::labels::{finding_title, need_text, options_text, run_label, state_words, status_words};
+use crate::present::wording::labels::{
+    finding_title, need_text, options_text, run_label, size_limits_text, state_words, status_words,
+};
+
 use crate::present::wording::notices::{diagnosed_node, severity_words};
 use crate::project::link::LinkedRun;
 use crate::project::workspace::Workspace;
@@ -111,7 +114,7 @@ impl Table {
                 status_words(analysis.verdict.status).into(),
                 speed(analysis.mapping.fps, analysis.verdict.status),
                 nearest_limit(&analysis.resources),
-                analysis.largest_size.map_or("none known".into(), String::from),
+                size_limits_text(analysis.size_limits),
             ]
         };
 

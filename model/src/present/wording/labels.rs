@@ -3,6 +3,7 @@
 use super::advice::first_and_count;
 use crate::analysis::Analysis;
 use crate::analysis::metric::Metric;
+use crate::analysis::size_search::{Reach, SizeLimits};
 use crate::analysis::status::Status;
 use crate::analysis::sweep::RunMark;
 use crate::analysis::verdict::RunSummary;
@@ -68,6 +69,7 @@ pub fn options_text(options: &Options) -> String {
     if options.is_empty() {
         return "default options".into();
     }
+
     options.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(", ")
 }
 
@@ -199,4 +201,18 @@ pub fn metric_meaning(metric: Metric) -> &'static str {
 /// "✗ 1504x1504 failed".
 pub fn run_mark_label(run: RunMark) -> String {
     format!("{} {} {}", status_symbol(Status::of(run.outcome)), run.size, run.outcome)
+}
+
+/// How far the size can go, in a few words.
+pub fn size_limits_text(limits: SizeLimits) -> String {
+    match (limits.safe, limits.largest) {
+        (_, Reach::NoSize) => "no size fits".into(),
+        (Reach::UpTo(safe), Reach::UpTo(largest)) if safe < largest => format!("{safe}; at risk to {largest}"),
+        (Reach::UpTo(safe), Reach::UpTo(_)) => safe.to_string(),
+        (Reach::UpTo(safe), _) => format!("{safe}; at risk beyond"),
+        (Reach::NoSize, Reach::UpTo(largest)) => format!("at risk to {largest}"),
+        (Reach::NoSize, _) => "at risk at every size".into(),
+        (Reach::EverySize, _) => "no limit is reached".into(),
+        (Reach::Unknown, _) => "unknown".into(),
+    }
 }

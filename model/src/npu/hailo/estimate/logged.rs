@@ -12,7 +12,7 @@ use crate::npu::hailo::options::HailoOptions;
 use crate::npu::hailo::profile::HailoProfile;
 use crate::npu::mapping::{HardwareUnit, LayerSpeed, MappedLayer, Stage, slowest_of};
 use crate::npu::vendor::{Anchor, EstimateInput};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// How far a rescaled time may be off, at twice or half the pixels. The compiler would also split anew.
 const DOUBT_PER_DOUBLING: f64 = 1.15;
@@ -28,21 +28,25 @@ struct Rescale<'a> {
     width: f64,
 }
 
-/// `None` if the log has no partition, or the question changes how the compiler would partition.
-pub fn rescaled_plan(input: &EstimateInput) -> Option<ContextPlan> {
-    let anchor = input.anchor?;
-    let detail = HailoDetail::of(anchor.run);
-    let level = |options: &VendorData| options.get::<HailoOptions>().level.unwrap_or_default();
-    if detail.contexts.is_empty() || level(anchor.options) != level(input.options) {
-        return None;
+/// The cuts of each layer's largest logged piece, at the question's size.
+pub fn rescaled_node_cuts(input: &EstimateInput) -> BTreeMap<LayerId, f64> {
+    let mut largest = BTreeMap::new();
+    let Some(rescale) = Rescale::new(input) else { return largest };
+
+    for piece in &HailoDetail::of(rescale.anchor.run).pieces {
+        if let Some((id, cuts)) = rescale.anchor.links.own_layer(&piece.name).zip(rescale.node_cuts(piece)) {
+            let known = largest.entry(id).or_insert(cuts);
+            *known = cuts.max(*known);
+        }
     }
 
-    let mut rescale = Rescale { anchor, input, profile: HailoProfile::of(input.device), pixels: 1.0, width: 1.0 };
-    if let Some(now) = input.size {
-        let then = anchor.run.size()?;
-        rescale.pixels = now.pixels() / then.pixels();
-        rescale.width = f64::from(now.width) / f64::from(then.width);
-    }
+    largest
+}
+
+/// `None` if the log has no partition, or the question changes how the compiler would partition.
+pub fn rescaled_plan(input: &EstimateInput) -> Option<ContextPlan> {
+    let rescale = Rescale::new(input)?;
+    let detail = HailoDetail::of(rescale.anchor.run);
 
     let mut plan = ContextPlan { is_logged: true, ..ContextPlan::empty(input) };
     for (index, context) in detail.contexts.iter().enumerate() {
@@ -58,7 +62,28 @@ pub fn rescaled_plan(input: &EstimateInput) -> Option<ContextPlan> {
     Some(plan)
 }
 
-impl Rescale<'_> {
+impl<'a> Rescale<'a> {
+    fn new(input: &'a EstimateInput<'a>) -> Option<Self> {
+        let anchor = input.anchor?;
+        let level = |options: &VendorData| options.get::<HailoOptions>().level.unwrap_or_default();
+        if HailoDetail::of(anchor.run).contexts.is_empty() || level(anchor.options) != level(input.options) {
+            return None;
+        }
+
+        let mut rescale = Rescale { anchor, input, profile: HailoProfile::of(input.device), pixels: 1.0, width: 1.0 };
+        if let Some(now) = input.size {
+            let then = anchor.run.size()?;
+            rescale.pixels = now.pixels() / then.pixels();
+            rescale.width = f64::from(now.width) / f64::from(then.width);
+        }
+
+        Some(rescale)
+    }
+
+    fn node_cuts(&self, piece: &Piece) -> Option<f64> {
+        Some(piece.weight_cuts? + self.buffer_cuts(piece)?)
+    }
+
     fn figure<Q: Quantity>(&self, value: Q) -> Figure<Q> {
         if self.anchor.is_exact {
             return Figure::logged(value);
@@ -121,6 +146,7 @@ impl Rescale<'_> {
             stage.fps = Some(slowest.fps);
             stage.bottleneck = Some(slowest.name.clone());
         }
+
         stage
     }
 
@@ -137,8 +163,7 @@ impl Rescale<'_> {
                 continue;
             };
 
-            let cuts = piece.weight_cuts.zip(self.buffer_cuts(piece)).map(|(weights, buffers)| weights + buffers);
-            let held = cuts.map(|cuts| self.figure(self.profile.cut_bytes * cuts));
+            let held = self.node_cuts(piece).map(|cuts| self.figure(self.profile.cut_bytes * cuts));
             layer.fps = least_by(layer.fps.into_iter().chain(self.speed(piece)), |fps| fps.value);
             layer.held = greatest_by(layer.held.into_iter().chain(held), |held| held.value);
         }
@@ -146,7 +171,7 @@ impl Rescale<'_> {
 
     /// Weights stay and buffers follow the rows. Without tables, the share of buffers is not known, so neither is this.
     fn memory_growth(&self, pieces: &[&Piece]) -> Option<f64> {
-        let now: f64 = pieces.iter().filter_map(|piece| Some(piece.weight_cuts? + self.buffer_cuts(piece)?)).sum();
+        let now: f64 = pieces.iter().filter_map(|piece| self.node_cuts(piece)).sum();
         let then: f64 = pieces.iter().filter_map(|piece| Some(piece.weight_cuts? + piece.buffer_cuts?)).sum();
         let ratio = now / then;
         if !self.anchor.is_exact && ratio.is_normal() {
@@ -189,6 +214,7 @@ impl Rescale<'_> {
         if context.usage.control.is_some() {
             units.push(HardwareUnit { is_total: true, ..cluster("All".into(), percents(context.usage)) });
         }
+
         units
     }
 

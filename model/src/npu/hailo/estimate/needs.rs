@@ -1,6 +1,7 @@
 //! What a whole model needs of each of the device's limits.
 
 use super::cost::{LayerWork, edge_cuts, node_memory};
+use super::logged::rescaled_node_cuts;
 use super::partition::SEVERAL_FILL;
 use crate::base::figure::Figure;
 use crate::base::ids::LayerId;
@@ -38,6 +39,7 @@ pub fn resources(input: &EstimateInput) -> Vec<Resource> {
     let memory = Resource::new(&MEMORY, profile.cut_bytes * profile.cuts);
     let Some(sized) = input.sized else { return vec![node, rows, lcus, memory] };
 
+    let logged = rescaled_node_cuts(input);
     let mut all_lcus = 0.0;
     let mut all_cuts = 0.0;
     let mut largest_node = Peak::default();
@@ -49,7 +51,7 @@ pub fn resources(input: &EstimateInput) -> Vec<Resource> {
         let demand = work.demand(Seconds(f64::INFINITY));
         all_lcus += demand.lcus;
         all_cuts += demand.weight_cuts;
-        largest_node.raise(work.node_cuts(sized, id, profile), id);
+        largest_node.raise(logged.get(&id).copied().unwrap_or_else(|| work.node_cuts(sized, id, profile)), id);
 
         for (edge, size) in sized.edges_into(id) {
             let Some(size) = size else { continue };

@@ -15,8 +15,6 @@ use crate::npu::hailo::names::layers_among;
 use crate::npu::hailo::options::LEVEL;
 use crate::npu::hailo::profile::{HailoProfile, device_where};
 
-/// Only level max fills a context beyond this by itself.
-
 /// The summary prints speeds to two decimals.
 const SUMMARY_ROUNDING: f64 = 0.011;
 
@@ -55,6 +53,7 @@ fn layer_list(message: &str) -> Option<(usize, &str)> {
     if head.contains(' ') || !names.contains(", ") {
         return None;
     }
+
     Some((context_index(head)?, names))
 }
 
@@ -100,11 +99,13 @@ impl Attempts {
             if title.contains("Adjust Edges") || title.contains("Single Context") {
                 self.open();
             }
+
             self.now.tables.edges.insert(context_index(title), line.place);
         } else if let Some(title) = after(message, " Resources for ") {
             if message.starts_with("Pre-allocation") {
                 self.open();
             }
+
             self.now.tables.nodes.insert(context_index(title).unwrap_or(0), line.place);
         } else if message.starts_with("Pre-Allocation Layers FPS") {
             self.now.tables.speeds = Some(line.place);
@@ -251,6 +252,7 @@ impl Attempts {
             Some(lcus) => lcus == HailoProfile::of(device).lcus,
             None => clusters == Some(device.units.len()),
         };
+
         Known::improve(&mut run.device, device_where(devices, fits));
     }
 }

@@ -9,7 +9,7 @@ use crate::base::units::{Fps, Macs, Percent, Quantity, Seconds};
 use crate::layers::sized::SizedLayers;
 use crate::log::run::Timed;
 use crate::npu::mapping::{Gauge, HardwareUnit, LayerSpeed, MappedLayer, Mapping, Occupancy, Stage, slowest_of};
-use crate::npu::resource::{Resource, fewest_chips};
+use crate::npu::resource::{ChipNeed, Resource, fewest_chips};
 use crate::npu::vendor::EstimateInput;
 use needs::Needs;
 
@@ -80,7 +80,7 @@ pub fn mapping(input: &EstimateInput, resources: &[Resource]) -> Mapping {
         "A pipeline: all stages work at once, and the slowest sets the pace.".into()
     };
 
-    let chips = (0..drawn).map(|chip| chain.chip(chip, resources, &mapping)).collect();
+    let chips = (0..drawn).map(|chip| chain.chip(chip, resources, need, &mapping)).collect();
     mapping.occupancy = Occupancy::fixed(chips, "An estimate. No log shows the placement.");
     mapping
 }
@@ -158,21 +158,22 @@ impl Chain<'_> {
         layers
     }
 
-    /// A resource is poured along the chain: evenly if it fits, and otherwise chip by chip until it spills.
-    fn poured_share(&self, chip: usize, total: f64) -> f64 {
-        let left = (total - chip as f64).max(0.0);
-        if total > self.present as f64 {
-            if chip + 1 == self.drawn { left } else { left.min(1.0) }
-        } else if chip < self.present {
-            total / self.present as f64
-        } else {
-            0.0
+    /// The share of the model that a chip holds: an even one if it fits, and otherwise each is filled until it spills.
+    fn model_share(&self, chip: usize, tightest: Option<&Resource>) -> f64 {
+        let chips = tightest.and_then(|resource| self.chips_worth(resource)).unwrap_or(0.0);
+        if self.drawn == self.present {
+            return 1.0 / self.present as f64;
         }
+
+        let left = (chips - chip as f64).max(0.0);
+        let held = if chip + 1 == self.drawn { left } else { left.min(1.0) };
+        held / chips
     }
 
-    fn chip(&self, chip: usize, resources: &[Resource], mapping: &Mapping) -> HardwareUnit {
+    fn chip(&self, chip: usize, resources: &[Resource], need: ChipNeed, mapping: &Mapping) -> HardwareUnit {
+        let model_share = self.model_share(chip, resources.get(need.resource));
         let gauge = |(resource, label)| {
-            let share = self.chips_worth(resource).map(|total| self.poured_share(chip, total));
+            let share = self.chips_worth(resource).map(|total| total * model_share);
             Gauge {
                 percent: share.map(|share| Figure::within_factor(Percent(100.0 * share), 1.0)),
                 ..Gauge::of(label, resource)

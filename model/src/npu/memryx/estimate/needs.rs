@@ -119,8 +119,10 @@ pub fn resources(input: &EstimateInput) -> Vec<Resource> {
         Resource::new(&FMEM, profile.fmem * chips)
             .needing(all.map(|all| all.buffer_figure(profile)))
             .at(fullest.map(|(id, _)| *id)),
-        Resource::new(&INPUT_PORTS, profile.ports).needing(input.sized.map(|sized| ports(sized.sources().count()))),
-        Resource::new(&OUTPUT_PORTS, profile.ports).needing(input.sized.map(|sized| ports(sized.results().count()))),
+        Resource::new(&INPUT_PORTS, profile.ports)
+            .needing(input.sized.map(|sized| ports(sized.network.first_layers().count()))),
+        Resource::new(&OUTPUT_PORTS, profile.ports)
+            .needing(input.sized.map(|sized| ports(sized.network.last_layers().count()))),
     ]
 }
 
