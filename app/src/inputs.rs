@@ -1,7 +1,7 @@
 //! The arguments that the window and the subcommands share, and the project that they describe.
 
 use chipfit_model::base::error::{Error, ErrorKind, Result};
-use chipfit_model::base::size::Size;
+use chipfit_model::base::size::{Size, TypedSize};
 use chipfit_model::base::units::Fps;
 use chipfit_model::layers::cut::Cut;
 use chipfit_model::layers::sized::Precision;
@@ -10,9 +10,11 @@ use chipfit_model::project::open::Loaded;
 use chipfit_model::project::settings::{Remembered, RunKey};
 use chipfit_model::project::workspace::Workspace;
 use chipfit_model::samples::{SAMPLES, Sample};
+use chipfit_model::shape::ResolvedGraph;
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 /// The file name that stands for standard input.
 pub const STANDARD_INPUT: &str = "-";
@@ -33,9 +35,9 @@ pub struct Inputs {
     /// The number of chips [default: the log's, else the device's usual]
     #[arg(long, value_name = "N")]
     pub chips: Option<u32>,
-    /// The size asked about, width first [default: the log's, else the model's]
+    /// The size asked about, width first, or 720p, 1080p, 4k or 12mp [default: the log's, else the model's]
     #[arg(long, value_name = "WxH")]
-    pub size: Option<Size>,
+    pub size: Option<TypedSize>,
     /// The size that the log was compiled at [default: stated, inferred, or the model's]
     #[arg(long, value_name = "WxH")]
     pub log_size: Option<Size>,
@@ -51,23 +53,37 @@ pub struct Inputs {
     /// End the model at this node [default: the log's, else before the decoding]
     #[arg(long, value_name = "NODE")]
     pub end_node: Vec<String>,
-    /// A result that you remember, such as "1504x1088 compiled"
+    /// A result that you remember, such as "1504x1088 compiled" or "640x640 compiled level=max 120 fps"
     #[arg(long, value_name = "TEXT")]
     pub result: Vec<Remembered>,
     /// Look at the Nth run only, counting from 1
     #[arg(long, value_name = "N")]
     pub run: Option<usize>,
-    /// Also find the largest size that holds this speed
+    /// The speed that you need: the verdict says whether it is met, and the advice meets it
     #[arg(long, value_name = "FPS", value_parser = parse_fps)]
     pub target_fps: Option<Fps>,
+
+    /// The same, as a gate: exit with 1 if the whole range misses it, and with 3 if the range straddles it
+    #[arg(long, value_name = "FPS", value_parser = parse_fps, conflicts_with = "target_fps")]
+    pub require_fps: Option<Fps>,
 }
 
-fn parse_option(text: &str) -> Result<(String, String), &'static str> {
+/// The size that a typed one stands for with this model. A format's name is the smallest legal size that covers it.
+pub fn size_for(typed: TypedSize, model: Option<&ResolvedGraph>) -> Size {
+    match typed {
+        TypedSize::Exact(size) => size,
+        TypedSize::Format(frame) => model.and_then(|model| model.covering(frame)).unwrap_or(frame),
+    }
+}
+
+/// Reads `NAME=VALUE`.
+pub fn parse_option(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE, as in level=max")?;
     Ok((name.trim().to_lowercase(), value.trim().to_lowercase()))
 }
 
-fn parse_fps(text: &str) -> Result<Fps, &'static str> {
+/// Reads a speed.
+pub fn parse_fps(text: &str) -> Result<Fps, &'static str> {
     match text.parse::<f64>() {
         Ok(value) if value.is_normal() && value > 0.0 => Ok(Fps(value)),
         _ => Err("it must be a number above 0"),
@@ -97,6 +113,7 @@ impl Inputs {
         if let Some(number) = self.run {
             workspace.project.settings.question.run = Some(nth_run(&workspace, number)?);
         }
+
         Ok(workspace)
     }
 
@@ -134,14 +151,16 @@ impl Inputs {
             None => None,
         };
 
+        let size = self.size.map(|typed| size_for(typed, project.model().map(Arc::as_ref)));
+
         let settings = &mut project.settings;
         settings.name_device(device, self.chips);
         settings.described.size = self.log_size.or(settings.described.size);
         settings.remembered.extend(self.result.iter().cloned());
 
         let question = &mut settings.question;
-        question.size = self.size.or(question.size);
-        question.target_fps = self.target_fps.or(question.target_fps);
+        question.size = size.or(question.size);
+        question.target_fps = self.require_fps.or(self.target_fps).or(question.target_fps);
         question.options.extend(self.set.iter().cloned());
 
         if let Some(bits) = self.precision {
@@ -151,6 +170,7 @@ impl Inputs {
         if !self.start_node.is_empty() || !self.end_node.is_empty() {
             question.cut = Some(Cut { start: self.start_node.clone(), end: self.end_node.clone() });
         }
+
         Ok(())
     }
 }
@@ -163,5 +183,6 @@ fn nth_run(workspace: &Workspace, number: usize) -> Result<RunKey> {
             ErrorKind::Request.error(format!("there is no run {number}: the files hold {count}, counted from 1."))
         );
     };
+
     Ok(linked.key.clone())
 }

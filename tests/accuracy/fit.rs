@@ -1,139 +1,149 @@
-//! Fits a device's speed constants on a grid, leaving out one model at a time.
+//! Fits the speed constants of a vendor's devices, by a seeded random search from fixed starting values.
 
-use crate::Reference;
-use chipfit_model::analysis::sweep::sweep_sizes;
-use chipfit_model::base::error::{ErrorKind, Result};
-use chipfit_model::base::size::Size;
-use chipfit_model::base::units::{Fps, least_by};
-use chipfit_model::npu::catalog::built_in_profiles;
+use super::speeds::Published;
+use chipfit_model::npu::catalog::{BUILT_IN_PROFILES, Catalog};
 use chipfit_model::npu::device::DeviceProfile;
-use chipfit_model::project::settings::Question;
-use rayon::prelude::*;
+use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 
-const GRID_STEPS: usize = 13;
+/// Each step changes a few constants, and is kept if the loss falls.
+const STEPS: usize = 4000;
 
-/// A fitted constant with the range in which it is physically plausible.
-struct Constant {
+/// A miss counts less and less beyond this logarithm of a ratio, so that one build that fell on the other side of
+/// a step does not drag all constants.
+const USUAL_MISS: f64 = 0.4;
+
+/// A constant of some devices, with the value from which every fit starts and towards which it is held.
+pub struct Constant {
     name: &'static str,
-    low: f64,
-    high: f64,
+    devices: &'static [&'static str],
+    start: f64,
 }
 
-const HAILO: [Constant; 3] = [
-    Constant { name: "array_use", low: 0.55, high: 1.0 },
-    Constant { name: "switch_milliseconds", low: 0.1, high: 2.2 },
-    Constant { name: "load_bytes_per_second", low: 1e9, high: 6.4e10 },
+const fn constant(name: &'static str, devices: &'static [&'static str], start: f64) -> Constant {
+    Constant { name, devices, start }
+}
+
+const EVERY_HAILO: &[&str] = &["hailo8", "hailo8l", "hailo10h", "hailo15h"];
+const FIRST_HAILOS: &[&str] = &["hailo8", "hailo8l"];
+const LATER_HAILOS: &[&str] = &["hailo10h", "hailo15h"];
+
+/// One vendor's constants.
+pub struct Fit {
+    pub constants: &'static [Constant],
+    /// How hard they are held to their starting values.
+    stiffness: f64,
+}
+
+pub const FITS: [Fit; 2] = [
+    Fit {
+        stiffness: 0.6,
+        constants: &[
+            constant("finish_macs", EVERY_HAILO, 40.0),
+            constant("depthwise_macs", EVERY_HAILO, 10.0),
+            constant("pool_macs", EVERY_HAILO, 16.0),
+            constant("wide_average_macs", EVERY_HAILO, 100.0),
+            constant("elementwise_macs", EVERY_HAILO, 24.0),
+            constant("least_group_channels", EVERY_HAILO, 16.0),
+            constant("norm_nodes", EVERY_HAILO, 10.0),
+            constant("softmax_nodes", EVERY_HAILO, 4.0),
+            constant("stall_nodes", EVERY_HAILO, 4.0),
+            constant("large_depthwise_nodes", EVERY_HAILO, 2.0),
+            constant("grouped_nodes", EVERY_HAILO, 2.0),
+            constant("filling_frames", EVERY_HAILO, 0.5),
+            constant("stall_frames", EVERY_HAILO, 0.5),
+            constant("stall_contexts", EVERY_HAILO, 0.25),
+            constant("array_use", FIRST_HAILOS, 0.7),
+            constant("switch_milliseconds", FIRST_HAILOS, 1.0),
+            constant("load_bytes_per_second", FIRST_HAILOS, 5e9),
+            constant("handover_bytes_per_second", FIRST_HAILOS, 2e9),
+            constant("edge_bytes_per_second", FIRST_HAILOS, 3e9),
+            constant("row_microseconds", FIRST_HAILOS, 1.25),
+            constant("stream_bytes_per_second", FIRST_HAILOS, 2.4e9),
+            constant("array_use", LATER_HAILOS, 0.7),
+            constant("switch_milliseconds", LATER_HAILOS, 0.4),
+            constant("load_bytes_per_second", LATER_HAILOS, 15e9),
+            constant("handover_bytes_per_second", LATER_HAILOS, 5e9),
+            constant("edge_bytes_per_second", LATER_HAILOS, 4e9),
+            constant("row_microseconds", LATER_HAILOS, 0.9),
+            constant("stream_bytes_per_second", &["hailo10h"], 1e9),
+            constant("stream_bytes_per_second", &["hailo15h"], 1.2e9),
+            constant("frame_microseconds", &["hailo10h"], 300.0),
+        ],
+    },
+    Fit {
+        stiffness: 0.3,
+        constants: &[
+            constant("array_use", &["metis"], 0.3),
+            constant("map_bytes_per_second", &["metis"], 20e9),
+            constant("layer_microseconds", &["metis"], 4.0),
+            constant("weight_bytes_per_second", &["metis"], 50e9),
+            constant("realign_passes", &["metis"], 2.0),
+            constant("realign_weights", &["metis"], 2.0),
+            constant("ddr_bytes_per_second", &["metis"], 30e9),
+            constant("m2_slowdown", &["metis"], 2.0),
+            constant("frame_microseconds", &["metis"], 200.0),
+        ],
+    },
 ];
 
-const METIS: [Constant; 3] = [
-    Constant { name: "array_use", low: 0.04, high: 0.4 },
-    Constant { name: "map_bytes_per_second", low: 5e9, high: 1e11 },
-    Constant { name: "layer_microseconds", low: 0.5, high: 30.0 },
-];
-
-/// A model with its published speed.
-pub struct Published {
-    pub model: String,
-    pub fps: Fps,
-}
-
-pub fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
-}
-
-/// Each device's id with its published speeds.
-pub fn published_speeds(reference: &Reference) -> Vec<(&str, Vec<Published>)> {
-    let mut tables = Vec::new();
-    for case in &reference.cases {
-        let Some(device) = case["device"].as_str() else { continue };
-        let Some(table) = case["published"].as_object() else { continue };
-        let rows =
-            table.iter().filter_map(|(model, fps)| Some(Published { model: model.clone(), fps: Fps(fps.as_f64()?) }));
-        tables.push((device, rows.collect()));
+impl Fit {
+    pub fn covers(&self, row: &Published) -> bool {
+        self.constants[0].devices.contains(&&*row.device.0)
     }
 
-    tables
-}
+    /// The built-in profiles with each constant moved from its start by this logarithm of a factor.
+    pub fn profiles(&self, moves: &[f64]) -> Vec<DeviceProfile> {
+        let mut profiles = BUILT_IN_PROFILES.to_vec();
+        profiles.retain(|profile| self.constants[0].devices.contains(&&*profile.id.0));
 
-/// The profile that chipfit ships for a device.
-pub fn shipped_profile(id: &str) -> Result<DeviceProfile> {
-    let found = built_in_profiles().find(|profile| profile.id == id.into());
-    found.ok_or_else(|| ErrorKind::Request.error(format!("there is no device {id}")))
-}
-
-/// The shipped profile at every point of the grid.
-fn candidates(shipped: &DeviceProfile, constants: &[Constant; 3]) -> Vec<DeviceProfile> {
-    let candidate = |mut index: usize| {
-        let mut profile = shipped.clone();
-        for Constant { name, low, high } in constants {
-            let value = low * (high / low).powf((index % GRID_STEPS) as f64 / (GRID_STEPS - 1) as f64);
-            profile.fitted.entry((*name).into()).and_modify(|constant| constant.value = value);
-            index /= GRID_STEPS;
+        for (constant, by) in self.constants.iter().zip(moves) {
+            for profile in profiles.iter_mut().filter(|profile| constant.devices.contains(&&*profile.id.0)) {
+                let rounded = format!("{:.2e}", constant.start * by.exp()).parse().expect("it is a number");
+                profile.fitted.entry(constant.name.into()).and_modify(|figure| figure.value = rounded);
+            }
         }
-        profile
-    };
 
-    (0..GRID_STEPS.pow(3)).map(candidate).collect()
-}
-
-/// The estimate over the published speed, for each candidate.
-fn ratios(reference: &Reference, published: &Published, candidates: &[DeviceProfile]) -> Result<Vec<f64>> {
-    let model = &published.model;
-    let mut workspace = reference.workspace(&[&format!("models/{model}.onnx")])?;
-    let size: Vec<Size> = workspace.project.model().and_then(|model| model.size()).into_iter().collect();
-
-    let mut ratios = Vec::new();
-    for profile in candidates {
-        workspace.project.catalog.add_device(profile)?;
-        let rows = sweep_sizes(&workspace, &Question::default().on(profile.id.clone()), &size)?;
-        let fps = rows.first().and_then(|row| row.fps);
-        let fps = fps.ok_or_else(|| ErrorKind::Request.error(format!("{model} has no estimate")))?;
-        ratios.push(fps.value.0 / published.fps.0);
+        profiles
     }
 
-    Ok(ratios)
-}
+    /// `None` if a constant is out of its range.
+    pub fn catalog(&self, moves: &[f64]) -> Option<Catalog> {
+        let mut catalog = Catalog::default();
+        for profile in self.profiles(moves) {
+            catalog.add_device(&profile).ok()?;
+        }
 
-/// The candidate with the least sum of absolute log errors, which a single model that is far off does not drag.
-fn best_candidate(table: &[Vec<f64>], left_out: Option<usize>) -> usize {
-    let loss = |&candidate: &usize| {
-        let kept = table.iter().enumerate().filter(|(model, _)| Some(*model) != left_out);
-        kept.map(|(_, ratios)| ratios[candidate].ln().abs()).sum::<f64>()
-    };
-    least_by(0..table[0].len(), loss).unwrap_or(0)
-}
-
-pub fn leave_one_out(reference: &Reference, id: &str, published: &[Published]) -> Result<()> {
-    let shipped = shipped_profile(id)?;
-    let constants = if shipped.fitted.contains_key("switch_milliseconds") { HAILO } else { METIS };
-    let candidates = candidates(&shipped, &constants);
-    let table: Vec<Vec<f64>> =
-        published.par_iter().map(|row| ratios(reference, row, &candidates)).collect::<Result<_>>()?;
-
-    println!("\n## FPS on {}, each model left out of the fit", shipped.name);
-    let spread = shipped.fitted["fps_spread"].value;
-    let mut errors = Vec::new();
-    let mut inside = 0;
-
-    for (index, Published { model, fps: Fps(fps) }) in published.iter().enumerate() {
-        let ratio = table[index][best_candidate(&table, Some(index))];
-        let is_inside = (1.0 / spread..=spread).contains(&ratio);
-        inside += usize::from(is_inside);
-        errors.push((ratio - 1.0).abs());
-
-        let remark = if is_inside { "" } else { ", outside the range" };
-        println!("  {model}: estimated {:.0}, published {fps} ({:+.0}%){remark}", ratio * fps, 100.0 * (ratio - 1.0));
+        Some(catalog)
     }
 
-    let error = 100.0 * median(errors);
-    println!("median error {error:.0}%, {inside} of {} within a factor of {spread} either way", published.len());
+    fn loss(&self, moves: &[f64], rows: &[&Published]) -> f64 {
+        let Some(catalog) = self.catalog(moves) else { return f64::INFINITY };
+        let miss = |row: &&Published| (row.miss(row.estimate(&catalog).value).ln() / USUAL_MISS).ln_1p();
 
-    let best = &candidates[best_candidate(&table, None)];
-    let fitted = constants.map(|Constant { name, .. }| {
-        format!("{name} {:.3e} (shipped {:.3e})", best.fitted[name].value, shipped.fitted[name].value)
-    });
+        let misses: Vec<f64> = rows.par_iter().map(miss).collect();
+        misses.iter().sum::<f64>() + self.stiffness * moves.iter().map(|by| by * by).sum::<f64>()
+    }
 
-    println!("fitted on all: {}", fitted.join(", "));
-    Ok(())
+    /// The moves that fit these speeds best.
+    pub fn search(&self, rows: &[&Published]) -> Vec<f64> {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut best = vec![0.0; self.constants.len()];
+        let mut least = self.loss(&best, rows);
+
+        for step in 0..STEPS {
+            let reach = 0.6 * 0.1f64.powf(step as f64 / STEPS as f64);
+            let mut moves = best.clone();
+            for _ in 0..random.usize(1..=3) {
+                moves[random.usize(..best.len())] += reach * (2.0 * random.f64() - 1.0);
+            }
+
+            let loss = self.loss(&moves, rows);
+            if loss < least {
+                best = moves;
+                least = loss;
+            }
+        }
+
+        best
+    }
 }

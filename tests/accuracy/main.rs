@@ -1,25 +1,27 @@
 //! Scores the estimates against observed outcomes. docs/accuracy.md holds the method and the latest output.
 //!
-//!     cargo run --release --example accuracy -- ../shared
+//!     cargo run --release --example accuracy -- ../shared [fit | families]
 
 mod fit;
+mod outcomes;
+mod speeds;
 
-use chipfit_model::analysis::status::Status;
 use chipfit_model::analysis::{Analysis, analyse};
+use chipfit_model::base::atomic_file::write_atomically;
 use chipfit_model::base::error::{ErrorKind, Result};
-use chipfit_model::npu::resource::Resource;
-use chipfit_model::present::wording::labels::{point_label, status_words};
+use chipfit_model::base::ids::DeviceId;
+use chipfit_model::npu::catalog::Catalog;
 use chipfit_model::project::Project;
 use chipfit_model::project::open::Loaded;
 use chipfit_model::project::settings::Question;
 use chipfit_model::project::workspace::Workspace;
-use serde_json::Value;
-use std::collections::BTreeMap;
+use fit::{FITS, Fit};
+use speeds::{Published, median, print_scores};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 struct Reference {
     folder: PathBuf,
-    cases: Vec<Value>,
 }
 
 impl Reference {
@@ -28,132 +30,72 @@ impl Reference {
         for file in files {
             project.add(Loaded::open(&self.folder.join(file))?)?;
         }
+
         Workspace::new(project)
     }
 
-    fn ask(
-        &self,
-        model: &str,
-        device: &str,
-        size: Option<&str>,
-        chips: Option<u32>,
-        level: Option<&str>,
-    ) -> Result<Analysis> {
-        let options = level.map(|level| ("level".to_owned(), level.to_owned())).into_iter().collect();
-        let size = size.map(str::parse).transpose()?;
-        let question = Question { device: Some(device.into()), size, chips, options, ..Question::default() };
-        analyse(&self.workspace(&[&format!("models/{model}.onnx")])?, &question)
+    /// `question` is a device, then optionally a size, `chips=` and options.
+    fn ask(&self, model: &str, question: &str) -> Result<Analysis> {
+        let mut words = question.split(' ');
+        let mut asked = Question { device: words.next().map(DeviceId::from), ..Question::default() };
+        for word in words {
+            match word.split_once('=') {
+                Some(("chips", chips)) => asked.chips = chips.parse().ok(),
+                Some((name, value)) => asked.options.extend([(name.into(), value.into())]),
+                None => asked.size = Some(word.parse()?),
+            }
+        }
+
+        analyse(&self.workspace(&[&format!("models/{model}.onnx")])?, &asked)
     }
 }
 
-/// Model, size, chips, and whether it compiled: the MemryX forum thread "Cannot compile YOLO11" and public logs.
-const MX3: [(&str, &str, u32, bool); 9] = [
-    ("yolov8n", "640x640", 2, true),
-    ("yolov8m", "640x640", 4, true),
-    ("yolov9s", "640x640", 4, true),
-    ("yolo11s", "640x640", 4, true),
-    ("yolo26n", "640x640", 4, true),
-    ("yolo11m", "320x320", 4, true),
-    ("yolo11m", "480x480", 4, true),
-    ("yolo11m", "640x640", 4, false),
-    ("yolo11l", "640x640", 4, false),
+/// A build from a log or a forum, whose figures no constant was fitted on unless docs/accuracy.md says so.
+struct Build {
+    model: &'static str,
+    question: &'static str,
+    contexts: Option<usize>,
+    fps: Option<f64>,
+}
+
+const fn build(model: &'static str, question: &'static str, contexts: Option<usize>, fps: Option<f64>) -> Build {
+    Build { model, question, contexts, fps }
+}
+
+const BUILDS: [Build; 15] = [
+    build("yolo11n-1cls", "hailo8l 640 level=1", Some(5), Some(115.9)),
+    build("mobilenet_v2-nhwc", "hailo8l 224 level=1", Some(2), Some(241.1)),
+    build("yolov8n-1cls", "hailo8l 640 level=max", Some(2), Some(201.3)),
+    build("yolov8s", "hailo8l 640 level=1", Some(4), None),
+    build("yolov8m", "hailo8 640 level=1", Some(4), None),
+    build("yolov8s-2cls", "hailo8 640 level=max", Some(1), Some(397.0)),
+    build("yolo11n-seg", "hailo10h 640 level=1", Some(5), None),
+    build("yolov8s-2cls", "hailo10h 1280x960 level=1", Some(5), None),
+    build("yolov8s-2cls", "hailo10h 4064x3040 level=max", Some(6), Some(9.56)),
+    build("yolov8s-2cls", "hailo10h 4064x3040 level=0", Some(6), Some(2.1)),
+    build("yolo26n", "hailo8l 640 link=pcie3x1", None, Some(86.5)),
+    build("yolov9s", "mx3 320", None, Some(382.0)),
+    build("yolov9s", "mx3 640", None, Some(110.0)),
+    build("yolo11s", "mx3 640", None, Some(200.0)),
+    build("yolov8n", "mx3 640 chips=2 link=pcie2x1", None, Some(114.6)),
 ];
 
-/// Model, device, size, and whether it compiled, from the vendors' forums and LibreYOLO's docs/axelera.md.
-const OTHERS: [(&str, &str, &str, bool); 7] = [
-    ("yolo11n", "metis", "1504x1088", true),
-    ("yolo11n", "metis", "1504x1504", false),
-    ("deeplabv3_resnet50", "metis", "512x512", false),
-    ("yolov8s-2cls", "hailo10h", "1280x960", true),
-    ("yolov8s-2cls", "hailo10h", "2560x1920", true),
-    ("yolov8s-2cls", "hailo10h", "3008x2240", true),
-    ("yolov8s-2cls", "hailo10h", "4064x3040", true),
-];
-
-/// Model, device, size, optimisation level, and the contexts that a log or the forum thread shows.
-const CONTEXTS: [(&str, &str, &str, &str, usize); 9] = [
-    ("yolo11n-1cls", "hailo8l", "640x640", "1", 5),
-    ("mobilenet_v2-nhwc", "hailo8l", "224x224", "1", 2),
-    ("yolov8n-1cls", "hailo8l", "640x640", "1", 3),
-    ("yolov8s-2cls", "hailo10h", "1280x960", "1", 5),
-    ("yolov8s-2cls", "hailo10h", "4064x3040", "1", 6),
-    ("yolov8n-1cls", "hailo8l", "640x640", "max", 2),
-    ("yolov8s-2cls", "hailo10h", "4064x3040", "max", 6),
-    ("yolov8s-2cls", "hailo10h", "3008x2240", "0", 3),
-    ("yolov8s-2cls", "hailo10h", "4064x3040", "0", 6),
-];
-
-/// Model, size and FPS on four chips: Frigate's hardware docs, and the compiler's own estimate for YOLO11s.
-const MX3_FPS: [(&str, &str, f64); 3] =
-    [("yolov9s", "320x320", 382.0), ("yolov9s", "640x640", 110.0), ("yolo11s", "640x640", 200.0)];
 const LAYER_LOGS: [(&str, &str); 3] = [
     ("models/yolo11n-1cls.onnx", "logs/hailo/h8l_yolo11n_640_5ctx.core.log"),
     ("models/yolov8n-1cls.onnx", "logs/hailo/h8l_yolov8n_640_max_2ctx.core.log"),
     ("models/mobilenet_v2-nhwc.onnx", "logs/hailo/h8l_mobilenetv2_224_2ctx_dfc328.core.log"),
 ];
 
-/// A compile whose result is known.
-struct Observed<'a> {
-    model: String,
-    device: &'a str,
-    size: Option<&'a str>,
-    chips: Option<u32>,
-    compiled: bool,
-}
-
-fn observations(reference: &Reference) -> Vec<Observed<'_>> {
-    let mut all = Vec::new();
-    for (model, size, chips, compiled) in MX3 {
-        all.push(Observed { model: model.into(), device: "mx3", size: Some(size), chips: Some(chips), compiled });
+fn builds(reference: &Reference) -> Result<()> {
+    for Build { model, question, contexts, fps } in BUILDS {
+        let mapping = reference.ask(model, question)?.mapping;
+        let estimate = mapping.fps.map(|fps| fps.explain()).unwrap_or_default();
+        println!(
+            "  {model} on {question}: {} stages against {contexts:?}; {estimate} against {fps:?}",
+            mapping.schedule.stages.len()
+        );
     }
 
-    for (model, device, size, compiled) in OTHERS {
-        all.push(Observed { model: model.into(), device, size: Some(size), chips: None, compiled });
-    }
-
-    // A model with a published speed has compiled.
-    for (device, table) in fit::published_speeds(reference) {
-        all.extend(table.into_iter().map(|row| Observed {
-            model: row.model,
-            device,
-            size: None,
-            chips: None,
-            compiled: true,
-        }));
-    }
-
-    all
-}
-
-fn outcomes(reference: &Reference) -> Result<()> {
-    let fails_above = fit::shipped_profile("mx3")?.fitted["fmem_fails_above"].value;
-    let mut tally = BTreeMap::new();
-    let mut remarks = Vec::new();
-
-    for Observed { model, device, size, chips, compiled } in observations(reference) {
-        let analysis = reference.ask(&model, device, size, chips, None)?;
-        let label = format!("  {model}, {}", point_label(&analysis));
-        let observed = if compiled { "compiled" } else { "failed" };
-
-        let status = analysis.verdict.status;
-        *tally.entry((observed, status_words(status))).or_insert(0) += 1;
-        if status != if compiled { Status::WithinLimits } else { Status::Over } {
-            remarks.push(format!("{label}: {}", status_words(status)));
-        }
-
-        let maps = analysis.resources.iter().find(|resource| resource.kind.id.0 == "fmem");
-        if let Some(share) = maps.and_then(Resource::share)
-            && size.is_some()
-        {
-            println!("{label}: buffers fill {:.1}% of feature-map memory; {observed}", share.low.0 * fails_above);
-        }
-    }
-
-    for ((observed, status), count) in tally {
-        println!("{observed}, read as {status}: {count}");
-    }
-
-    println!("Not clear-cut:\n{}", remarks.join("\n"));
     Ok(())
 }
 
@@ -162,51 +104,83 @@ fn layer_times(reference: &Reference) -> Result<()> {
     for (model, log) in LAYER_LOGS {
         let workspace = reference.workspace(&[model, log])?;
         let linked = &workspace.runs[0];
-        let Some(device) = workspace.project.catalog.device_of(&linked.run) else { continue };
-        let Some(sized) = &linked.sized else { continue };
+        let Some((device, sized)) = workspace.project.catalog.device_of(&linked.run).zip(linked.sized.as_ref()) else {
+            continue;
+        };
 
         let errors = chipfit_model::npu::hailo::conv_time_errors(&linked.run, &linked.links, sized, device);
-        println!("  {log}: {} convolutions, median error {:.0}%", errors.len(), 100.0 * fit::median(errors));
+        println!("  {log}: {} convolutions, median error {:.0}%", errors.len(), 100.0 * median(errors));
     }
 
     Ok(())
 }
 
-fn score(folder: &Path) -> Result<()> {
-    let cases = std::fs::read(folder.join("cases.json")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    let reference = Reference {
-        folder: folder.into(),
-        cases: cases.ok_or_else(|| {
-            ErrorKind::Request.error("give the reference folder, which holds cases.json and models/.")
-        })?,
-    };
+/// Fits on all speeds, and writes the profiles in assets/devices anew.
+fn refit(published: &[Published]) -> Result<()> {
+    for fit in FITS {
+        let rows: Vec<&Published> = published.iter().filter(|row| fit.covers(row)).collect();
+        let moves = fit.search(&rows);
+        for profile in fit.profiles(&moves) {
+            let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../assets/devices/{}.json", profile.id));
+            write_atomically(
+                &path,
+                (serde_json::to_string_pretty(&profile).expect("every key is a string") + "\n").as_bytes(),
+            )?;
+        }
 
+        let catalog = fit.catalog(&moves).expect("the search keeps only valid constants");
+        print_scores(&rows.iter().map(|&row| (row, row.estimate(&catalog))).collect::<Vec<_>>());
+    }
+
+    Ok(())
+}
+
+/// Scores each family with constants that were fitted without it.
+fn leave_families_out(fit: &Fit, published: &[Published]) {
+    let rows = || published.iter().filter(|row| fit.covers(row));
+    let families: BTreeSet<&str> = rows().map(|row| &*row.model.family).collect();
+
+    let mut scored = Vec::new();
+    for family in families {
+        let (left_out, kept): (Vec<_>, Vec<_>) = rows().partition(|row| row.model.family == family);
+        let catalog = fit.catalog(&fit.search(&kept)).expect("the search keeps only valid constants");
+        scored.extend(left_out.into_iter().map(|row| (row, row.estimate(&catalog))));
+    }
+
+    print_scores(&scored);
+}
+
+fn score(reference: &Reference, published: &[Published]) -> Result<()> {
     println!("## Outcomes");
-    outcomes(&reference)?;
-    println!("\n## Hailo contexts");
-    for (model, device, size, level, logged) in CONTEXTS {
-        let analysis = reference.ask(model, device, Some(size), None, Some(level))?;
-        println!(
-            "  {model}, {}, level {level}: estimated {}, logged {logged}",
-            point_label(&analysis),
-            analysis.mapping.schedule.stages.len()
-        );
-    }
-
+    outcomes::score(reference, published)?;
+    println!("\n## Builds from logs and forums");
+    builds(reference)?;
     println!("\n## Hailo time of single layers");
-    layer_times(&reference)?;
-    println!("\n## MX3 FPS, on the figures that its one constant is fitted on");
-    for (model, size, observed) in MX3_FPS {
-        let fps = reference.ask(model, "mx3", Some(size), None, None)?.mapping.fps;
-        println!("  {model} at {size}: estimated {:.0}, observed {observed}", fps.map_or(f64::NAN, |fps| fps.value.0));
-    }
+    layer_times(reference)?;
 
-    for (device, published) in fit::published_speeds(&reference) {
-        fit::leave_one_out(&reference, device, &published)?;
-    }
+    println!("\n## Published speeds, which the constants are fitted on");
+    let catalog = Catalog::default();
+    print_scores(&published.iter().map(|row| (row, row.estimate(&catalog))).collect::<Vec<_>>());
     Ok(())
 }
 
 fn main() -> Result<()> {
-    score(Path::new(&std::env::args().nth(1).unwrap_or_default()))
+    let mut arguments = std::env::args().skip(1);
+    let reference = Reference { folder: arguments.next().unwrap_or_default().into() };
+    let table = std::fs::read_to_string(reference.folder.join("speeds.tsv"))
+        .map_err(ErrorKind::Request.wrap("give the reference folder, which holds speeds.tsv and models/"))?;
+    let models = speeds::models(&reference, &table)?;
+    let published = speeds::published(&models, &table);
+
+    match arguments.next().as_deref() {
+        Some("fit") => refit(&published)?,
+        Some("families") => {
+            for fit in &FITS {
+                leave_families_out(fit, &published);
+            }
+        }
+        _ => score(&reference, &published)?,
+    }
+
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! The subcommands, through the real binary.
 
 use crate::common::*;
+use chipfit_model::graph::onnx::write::encode;
 use serde_json::{Value, json};
 use std::io::Write;
 use std::process::{Child, Command, Stdio};
@@ -23,6 +24,7 @@ impl Shell {
         for name in ["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET", "CLICOLOR_FORCE"] {
             command.env_remove(name);
         }
+
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }
 
@@ -95,7 +97,8 @@ fn json_keeps_its_keys() {
     let keys = |value: &Value| value.as_object().unwrap().keys().cloned().collect::<Vec<_>>().join(" ");
     assert_eq!(
         keys(&answer),
-        "schema size device chips verdict resources fps largest_size min_chips stages notices advice runs diagnostics"
+        "schema size device chips verdict resources fps largest_size safe_size min_chips stages notices advice runs diagnostics \
+         time target fps_range options"
     );
     assert_eq!(keys(&answer["verdict"]), "status summary resource origin nodes stage finding names");
     assert_eq!(keys(&answer["resources"][0]), "id needed available origin low high fatal");
@@ -178,4 +181,31 @@ fn a_colleague_can_resize_a_project_without_the_model() {
     assert_eq!(shell.json("check work.chipfit --size 256x128 --json"), expected);
     assert_eq!(shell.run("report work.chipfit --chart chips -o chips.png").0, 0);
     assert!(shell.read("chips.png").starts_with(b"\x89PNG"));
+}
+
+#[test]
+fn a_required_speed_is_a_gate_and_a_target_is_not() {
+    let shell = Shell::new();
+    let speed = shell.json("check tiny.onnx --device hailo8 --size 1080p --json")["fps"]["value"].as_f64().unwrap();
+    let code =
+        |flag: &str, fps: f64| shell.run(&format!("check tiny.onnx --device hailo8 --size 1080p {flag} {fps}")).0;
+
+    assert_eq!([speed / 3.0, speed, speed * 3.0].map(|fps| code("--require-fps", fps)), [0, 3, 1]);
+    assert_eq!(code("--target-fps", speed * 3.0), 0);
+}
+
+#[test]
+fn a_plan_is_printed_ranked_and_written() {
+    let shell = Shell::new();
+    write(shell.0.path(), "<b>.onnx", encode(&deep(8)));
+    let line = "plan tiny.onnx '<b>.onnx' --camera 4k --device hailo8l --set link=pcie2x1 --target-fps 30";
+
+    let plans = &shell.json(&format!("{line} --json -o plan.html"))["plans"];
+    assert_holds(
+        plans,
+        json!({"/0/model": "tiny.onnx", "/0/options/link": "pcie2x1", "/0/tiles": 1, "/1/model": "<b>.onnx"}),
+    );
+    assert_says(&String::from_utf8(shell.read("plan.html")).unwrap(), &["&lt;b&gt;.onnx", "Target, 30.0 FPS"]);
+    assert_says(&shell.run(&format!("{line} --set card=m2")).2, &["none of these devices has an option 'card'"]);
+    assert_eq!(shell.run("plan tiny.onnx --camera 720p --require-fps 1e6").0, 1);
 }

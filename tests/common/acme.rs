@@ -17,8 +17,9 @@ use chipfit_model::npu::mapping::{Gauge, HardwareUnit, Mapping, Occupancy};
 use chipfit_model::npu::resource::{Resource, ResourceKind};
 use chipfit_model::npu::rules::RuleTable;
 use chipfit_model::npu::vendor::{
-    Certainty, Change, Choice, EstimateInput, OptionKind, Reading, Vendor, Working, round_up,
+    Certainty, Change, Choice, EstimateInput, OptionKind, OptionRole, Reading, Vendor, Working, round_up,
 };
+
 use std::sync::{Arc, LazyLock};
 
 const ID: VendorId = VendorId::of("acme");
@@ -61,7 +62,7 @@ static OPTIONS: [OptionKind; 1] = [OptionKind {
     name: "packing",
     label: "Packing of maps",
     choices: &[Choice::new("off", "Off"), Choice::new("on", "Two values to a byte")],
-    is_compiled_in: true,
+    role: OptionRole::Compile,
 }];
 
 struct AcmeProfile {

@@ -16,5 +16,6 @@ mod reference;
 mod reports;
 mod runs;
 mod shapes;
+mod speed;
 mod text;
 mod truth;

@@ -24,10 +24,7 @@ fn text(project: Project, format: ReportFormat) -> String {
 fn the_page_stands_alone_and_opens_with_the_verdict() {
     let page = text(sample("metis"), ReportFormat::Html);
     let first_screen = &page[page.find("<body>").unwrap()..page.find("<h2>Limits").unwrap()];
-    assert_says(
-        first_screen,
-        &["Attention in /model.10 needs 5.30 MB", "crosses its limit at 1408x1408", "imgsz=1376"],
-    );
+    assert_says(first_screen, &["Attention in /model.10 needs 5.30 MB", "Within limits up to 1376x1376", "imgsz=1376"]);
     assert_says(
         &page,
         &["<h2>Layers", "<h2>Partitions", "<h2>Chips", "<h2>Runs", "<h2>Assumptions", "SHA-256", "chipfit report "],

@@ -77,8 +77,7 @@ fn decimal_commas_read_as_points() {
 
 /// Every stage with a speed and every unit can be pointed at, and nothing is drawn at a place that is no number.
 fn assert_drawable(mapping: &Mapping) {
-    let timeline =
-        Timeline { schedule: &mapping.schedule, baseline: None, selected: None, span: None }.scene(600.0, 200.0);
+    let timeline = Timeline::of(mapping).scene(600.0, 200.0);
     for (index, stage) in mapping.schedule.stages.iter().enumerate() {
         assert!(stage.fps.is_none() || timeline.area_of(&Subject::Stage(StageId(index))).is_some(), "{}", stage.name);
     }
@@ -94,6 +93,7 @@ fn assert_drawable(mapping: &Mapping) {
             Mark::Line(points, _) => points.clone(),
             Mark::Text(at, ..) => vec![*at],
         };
+
         assert!(points.as_flattened().iter().all(|number| number.is_finite()), "{points:?}");
     }
 }

@@ -1,7 +1,8 @@
 //! The command line's grammar.
 
+use super::plan::PlanArguments;
 use crate::inputs::Inputs;
-use chipfit_model::base::size::Size;
+use chipfit_model::base::size::{Size, TypedSize};
 use chipfit_model::present::chart::Chart;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
@@ -46,7 +47,7 @@ pub enum Job {
         model: PathBuf,
         /// The input size, width first [default: the model's]
         #[arg(long, value_name = "WxH")]
-        size: Option<Size>,
+        size: Option<TypedSize>,
     },
     /// Compare sizes, or devices, in a table
     #[command(
@@ -68,6 +69,12 @@ pub enum Job {
         #[arg(long)]
         json: bool,
     },
+    /// Rank models, sizes and devices for a camera and a speed
+    #[command(
+        after_help = "Example:\n  chipfit plan yolo11n.onnx yolo11s.onnx --camera 1080p --target-fps 30 --set link=pcie3x1"
+    )]
+    Plan(PlanArguments),
+
     /// Write a report, a chart, the layer table or a project
     #[command(
         after_help = "Examples:\n  chipfit report model.onnx compile.log -o report.html\n  chipfit report model.onnx --device hailo8 --chart stages -o stages.png"

@@ -2,14 +2,15 @@
 
 pub mod args;
 pub mod output;
+mod plan;
 mod sweep;
 
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, size_for};
 use args::{Cli, Job};
 use chipfit_model::analysis::status::Status;
 use chipfit_model::base::atomic_file::write_atomically;
 use chipfit_model::base::error::{ErrorKind, Result};
-use chipfit_model::base::size::Size;
+use chipfit_model::base::size::TypedSize;
 use chipfit_model::present::report::{Report, ReportFormat, json, text};
 use chipfit_model::present::wording::labels::status_words;
 use chipfit_model::present::wording::notices::shape_caveat_text;
@@ -28,7 +29,8 @@ use sweep::TableFormat;
 /// Runs a subcommand. An error is bad input.
 pub fn run(job: Job) -> Result<ExitCode> {
     match job {
-        Job::Check { inputs, json } => return check(&open(&inputs)?, json),
+        Job::Check { inputs, json } => return check(&inputs, json),
+        Job::Plan(arguments) => return plan::run(arguments),
         Job::Tensors { model, size } => tensors(&model, size)?,
         Job::Sweep { inputs, sizes, devices, csv, json } => {
             let workspace = open(&inputs)?;
@@ -45,6 +47,7 @@ pub fn run(job: Job) -> Result<ExitCode> {
             } else {
                 sweep::over_sizes(&workspace, sizes, format)?
             };
+
             print(table)?;
         }
         Job::Report { inputs, output, chart, keep_paths } => {
@@ -73,11 +76,13 @@ fn open(inputs: &Inputs) -> Result<Workspace> {
             ErrorKind::Request.error("give a model or a compile log, as in `chipfit check model.onnx compile.log`.")
         );
     }
+
     Ok(workspace)
 }
 
-fn check(workspace: &Workspace, as_json: bool) -> Result<ExitCode> {
-    let report = Report::new(workspace, &workspace.project.settings.question)?;
+fn check(inputs: &Inputs, as_json: bool) -> Result<ExitCode> {
+    let workspace = open(inputs)?;
+    let report = Report::new(&workspace, &workspace.project.settings.question)?;
     let status = report.analysis.verdict.status;
 
     if as_json {
@@ -88,7 +93,12 @@ fn check(workspace: &Workspace, as_json: bool) -> Result<ExitCode> {
         print_coloured(&format!("{style}{label}{style:#}  {}", text::check(&report)))?;
     }
 
-    Ok(ExitCode::from(status.exit_code()))
+    let gated = match report.analysis.target() {
+        Some(target) if inputs.require_fps.is_some() => target.gate(status),
+        _ => status,
+    };
+
+    Ok(ExitCode::from(gated.exit_code()))
 }
 
 fn status_colour(status: Status) -> AnsiColor {
@@ -101,8 +111,9 @@ fn status_colour(status: Status) -> AnsiColor {
     }
 }
 
-fn tensors(path: &Path, size: Option<Size>) -> Result<()> {
+fn tensors(path: &Path, size: Option<TypedSize>) -> Result<()> {
     let model = open_model(path)?;
+    let size = size.map(|typed| size_for(typed, Some(&model)));
     let shapes = model.shapes(size)?;
     for caveat in shape_caveats(&model, size, &|_| true) {
         warn(&shape_caveat_text(&caveat));
@@ -113,6 +124,7 @@ fn tensors(path: &Path, size: Option<Size>) -> Result<()> {
         let name = model.graph.tensor(id).name.replace(char::is_control, " ");
         lines += &format!("{name}\t{}\n", model.shape_text(id, &shapes));
     }
+
     print(lines)
 }
 

@@ -4,15 +4,19 @@ pub mod advice;
 mod calibration;
 pub mod compare;
 pub mod inspect;
+mod measured;
 pub mod memory;
 pub mod metric;
 pub mod notice;
+pub mod plan;
 pub mod progress;
 mod query;
 mod selection;
 pub mod size_search;
 pub mod status;
 pub mod sweep;
+pub mod target;
+pub mod tiles;
 pub mod verdict;
 
 use crate::base::error::Result;
@@ -38,6 +42,7 @@ use notice::Notice;
 use query::ResolvedQuery;
 use size_search::SizeLimits;
 use std::sync::Arc;
+use target::SpeedTarget;
 use verdict::{Verdict, VerdictInputs};
 
 /// Everything that is known at one point: a model, a size, a device and its options.
@@ -91,6 +96,11 @@ impl Analysis {
     /// The largest legal size at this aspect ratio before any limit is over.
     pub fn largest_size(&self) -> Option<Size> {
         self.size_limits.largest.edge()
+    }
+
+    /// The speed that was asked for, and whether it is met.
+    pub fn target(&self) -> Option<SpeedTarget> {
+        Some(SpeedTarget::of(self.question.target_fps?, self.mapping.fps))
     }
 
     /// The id of its device.
@@ -174,7 +184,7 @@ fn untuned_fps(query: &ResolvedQuery, mapping: &Mapping) -> Option<Figure<Fps>> 
     question.options.extend(mapping.untuned.clone()?);
 
     let untuned = ResolvedQuery::new(query.workspace, &question).ok()?;
-    let fps = untuned.mapping(untuned.size, untuned.sized.as_ref(), &[]).fps?;
+    let fps = untuned.own_fps()?;
     (fps.value < mapping.fps?.value).then_some(fps)
 }
 

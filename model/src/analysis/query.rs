@@ -1,10 +1,13 @@
 //! A question with everything filled in, and the runs that bear on it.
 
 use super::calibration::Calibration;
+use super::measured::Measured;
 use super::selection::{RunSelection, Selector, Target};
 use crate::base::error::{Result, bail};
+use crate::base::figure::Figure;
 use crate::base::ids::RunId;
 use crate::base::size::Size;
+use crate::base::units::Fps;
 use crate::layers::cut::Cut;
 use crate::layers::sized::SizedLayers;
 use crate::log::run::{Options, Outcome, Run, SourceKind};
@@ -39,6 +42,7 @@ pub struct ResolvedQuery<'a> {
     is_like_anchor: bool,
     /// What the estimate says at the anchor's own point.
     estimate_at_anchor: Vec<Resource>,
+    measured: Option<Measured>,
 }
 
 /// The run that the defaults come from: the latest that has a file, on the device that was asked for.
@@ -62,6 +66,13 @@ fn resolved_size(question: &Question, logged: Option<Size>, model: Option<&Resol
 impl<'a> ResolvedQuery<'a> {
     /// Fills in what the question leaves out, or says why it cannot be put.
     pub fn new(workspace: &'a Workspace, question: &'a Question) -> Result<Self> {
+        let mut query = Self::unmeasured(workspace, question)?;
+        query.measured = Measured::nearest(&query);
+        Ok(query)
+    }
+
+    /// The same, as if no speed had been measured.
+    pub fn unmeasured(workspace: &'a Workspace, question: &'a Question) -> Result<Self> {
         let catalog = &workspace.project.catalog;
         let picked = workspace.run_ids().find(|&id| Some(&workspace.linked(id).key) == question.run.as_ref());
         let asked = question.device.as_ref().map(|id| catalog.device(id)).transpose()?;
@@ -95,6 +106,7 @@ impl<'a> ResolvedQuery<'a> {
             parsed_options: VendorData::new(()),
             is_like_anchor: false,
             estimate_at_anchor: vec![],
+            measured: None,
         };
 
         if let Some(target) = target {
@@ -102,6 +114,10 @@ impl<'a> ResolvedQuery<'a> {
             let default_options = on_target.map(|run| run.options.clone()).unwrap_or_default();
             (query.runs, query.options) =
                 Selector { workspace, question, target, size, chips, picked }.select(&default_options);
+            if query.runs.anchor.is_none() {
+                target.vendor.assume_options(&mut query.options);
+            }
+
             query.parsed_options = target.vendor.parse_options(&query.options);
             query.prepare_anchor(target);
         }
@@ -124,6 +140,7 @@ impl<'a> ResolvedQuery<'a> {
         if self.workspace.runs.iter().any(is_proof) {
             preflight.forget_disproved();
         }
+
         Some(preflight)
     }
 
@@ -167,6 +184,7 @@ impl<'a> ResolvedQuery<'a> {
             options: &linked.options,
             ..self.input(target, run.size(), linked.sized.as_ref())
         };
+
         self.estimate_at_anchor = target.vendor.resources(&input);
     }
 
@@ -252,7 +270,30 @@ impl<'a> ResolvedQuery<'a> {
 
     /// How the model sits on the device at this size.
     pub fn mapping(&self, size: Option<Size>, sized: Option<&SizedLayers>, resources: &[Resource]) -> Mapping {
-        self.target.map(|target| target.vendor.mapping(&self.input(target, size, sized), resources)).unwrap_or_default()
+        let Some(target) = self.target else { return Mapping::default() };
+
+        let mut mapping = target.vendor.mapping(&self.input(target, size, sized), resources);
+        if let Some(measured) = &self.measured {
+            measured.apply(size, &mut mapping);
+        }
+
+        mapping
+    }
+
+    /// The speed that the mapping at this size has.
+    pub fn fps(&self, size: Option<Size>, sized: Option<&SizedLayers>, resources: &[Resource]) -> Option<Figure<Fps>> {
+        if self.measured.is_some() {
+            return self.mapping(size, sized, resources).fps;
+        }
+
+        let target = self.target?;
+        target.vendor.fps(&self.input(target, size, sized), resources)
+    }
+
+    /// The speed at the question's own size.
+    pub fn own_fps(&self) -> Option<Figure<Fps>> {
+        let sized = self.sized.as_ref();
+        self.fps(self.size, sized, &self.resources(self.size, sized))
     }
 }
 
@@ -269,8 +310,8 @@ fn check_question(question: &Question, Target { device, vendor, .. }: Target, ch
             bail!(Request, "{} has no option '{name}'. It has: {known}.", device.name);
         };
 
-        let values: Vec<&str> = kind.choices.iter().map(|choice| choice.value).collect();
-        if !values.contains(&value.as_str()) {
+        if !kind.takes(value) {
+            let values: Vec<&str> = kind.choices.iter().map(|choice| choice.value).collect();
             bail!(Request, "'{value}' is no value for {name}. Choose one of {}.", values.join(", "));
         }
     }

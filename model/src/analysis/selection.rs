@@ -2,9 +2,9 @@
 
 use crate::base::ids::RunId;
 use crate::base::size::Size;
-use crate::log::run::{Options, Outcome, Run, SourceKind};
+use crate::log::run::{Options, Outcome, Run, SourceKind, Timed};
 use crate::npu::device::Device;
-use crate::npu::vendor::Vendor;
+use crate::npu::vendor::{OptionRole, Vendor};
 use crate::project::link::LinkedRun;
 use crate::project::settings::Question;
 use crate::project::workspace::Workspace;
@@ -24,8 +24,9 @@ impl Target<'_> {
     pub fn compiles_alike(&self, a: &Options, b: &Options) -> bool {
         let matters = |(name, value): &(&String, &String)| {
             let kind = self.vendor.option_kinds().iter().find(|kind| kind.name == *name);
-            kind.is_none_or(|kind| kind.is_compiled_in && kind.choices[0].value != *value)
+            kind.is_none_or(|kind| kind.role == OptionRole::Compile && kind.choices[0].value != *value)
         };
+
         a.iter().filter(matters).eq(b.iter().filter(matters))
     }
 
@@ -44,6 +45,8 @@ pub struct RunSelection {
     pub deciding: Option<RunId>,
     /// The run whose figures the estimates are calibrated on.
     pub anchor: Option<RunId>,
+    /// The run whose speed on real hardware the estimated one is scaled from.
+    pub measured: Option<RunId>,
     /// The runs on this device under these options, the latest at each point. They bracket the limit.
     pub comparable: Vec<RunId>,
 }
@@ -69,7 +72,10 @@ impl Selector<'_> {
 
         // An entered result has no figures, so a log beside it still anchors the estimates.
         let anchor = deciding.filter(|&id| !self.workspace.run(id).is_entered()).or_else(|| self.nearest());
-        (RunSelection { comparable: self.comparable(&options), exact, deciding, anchor }, options)
+        (
+            RunSelection { comparable: self.comparable(&options), measured: self.measured(), exact, deciding, anchor },
+            options,
+        )
     }
 
     fn asked_over(&self, options: &Options) -> Options {
@@ -139,13 +145,31 @@ impl Selector<'_> {
         })
     }
 
-    /// The run of this model that has figures, then the asked options, then the nearest size, then is the latest.
+    /// Orders runs by having the asked options, then by the nearest size, then by being the latest.
+    fn nearness(&self, id: RunId) -> impl Ord + use<> {
+        let run = self.workspace.run(id);
+        let distance = run.size().zip(self.size).map_or(0.0, |(a, b)| (a.pixels() / b.pixels()).ln().abs());
+        (self.has_asked_options(run), Reverse((distance * 1000.0) as i64), id)
+    }
+
+    fn measured(&self) -> Option<RunId> {
+        let is_measured = |&id: &RunId| {
+            let LinkedRun { run, links, .. } = self.workspace.linked(id);
+            self.target.has(run)
+                && links.mismatch.is_none()
+                && run.measured(Timed::Device).is_some()
+                && self.is_allowed(id)
+        };
+
+        self.workspace.run_ids().filter(is_measured).max_by_key(|&id| self.nearness(id))
+    }
+
+    /// The nearest run of this model, of those that have figures if any has.
     fn nearest(&self) -> Option<RunId> {
         let worth = |&id: &RunId| {
             let run = self.workspace.run(id);
             let has_figures = run.shows_stages() || !run.resources.is_empty() || run.fps.is_some();
-            let distance = run.size().zip(self.size).map_or(0.0, |(a, b)| (a.pixels() / b.pixels()).ln().abs());
-            (has_figures, self.has_asked_options(run), Reverse((distance * 1000.0) as i64), id)
+            (has_figures, self.nearness(id))
         };
 
         self.on_device()
@@ -165,6 +189,7 @@ impl Selector<'_> {
             kept.retain(|&earlier| !is_same(run(earlier), run(id)));
             kept.push(id);
         }
+
         kept
     }
 }

@@ -2,7 +2,9 @@
 
 use super::query::ResolvedQuery;
 use super::status::{Status, estimate_status};
+use crate::base::figure::Figure;
 use crate::base::size::Size;
+use crate::base::units::Fps;
 use crate::layers::sized::SizedLayers;
 use crate::log::messages::Cause;
 use crate::log::run::{Outcome, Run};
@@ -115,4 +117,18 @@ fn before_over(query: &ResolvedQuery, sizes: &[Size]) -> Reach {
     };
 
     if query.comparable(Outcome::Failed, hides_the_edge).is_some() { Reach::Unknown } else { found }
+}
+
+/// How far `sizes` go with a speed that `is_enough`: within limits if any size is, and otherwise short of being over.
+pub(super) fn holding(query: &ResolvedQuery, sizes: &[Size], is_enough: impl Fn(Figure<Fps>) -> bool) -> Reach {
+    let is_slow = |probe: &Probe, sized: &SizedLayers| {
+        !query.fps(sized.size, Some(sized), &probe.resources).is_some_and(&is_enough)
+    };
+
+    match reach(query, sizes, |probe, sized| {
+        probe.status.is_bad() || !probe.by_limits.is_good() || is_slow(probe, sized)
+    }) {
+        Reach::NoSize => reach(query, sizes, |probe, sized| probe.status.is_bad() || is_slow(probe, sized)),
+        found => found,
+    }
 }

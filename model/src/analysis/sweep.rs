@@ -149,7 +149,7 @@ pub struct MapGrid {
 }
 
 /// At most `count` of the items, evenly spread, with both ends.
-fn thinned<T: Copy>(items: &[T], count: usize) -> Vec<T> {
+pub(super) fn thinned<T: Copy>(items: &[T], count: usize) -> Vec<T> {
     if items.len() <= count {
         return items.to_vec();
     }
@@ -177,14 +177,14 @@ fn sweep<T: Send>(
         let Probe { status, resources, .. } = probe(query, size, scratch)?;
         let mut runs = query.runs.comparable.iter().map(|&id| query.workspace.run(id));
         let real = runs.find(|run| run.size() == Some(size) && run.chips() == Some(query.chips));
-        let fps = if with_fps { query.mapping(Some(size), Some(scratch), &resources).fps } else { None };
+        let fps = if with_fps { query.fps(Some(size), Some(scratch), &resources) } else { None };
         Some(keep(SizeRow { size, status: real.map_or(status, |run| Status::of(run.outcome)), resources, fps }))
     };
 
     sizes.par_iter().map_init(|| sized.clone(), answer).collect()
 }
 
-fn rows_at(query: &ResolvedQuery, sizes: &[Size], progress: &Progress) -> Vec<SizeRow> {
+pub(super) fn rows_at(query: &ResolvedQuery, sizes: &[Size], progress: &Progress) -> Vec<SizeRow> {
     sweep(query, sizes, true, progress, |row| row).into_iter().flatten().collect()
 }
 

@@ -1,6 +1,6 @@
 //! A number that knows where it came from.
 
-use super::units::{Amount, Quantity};
+use super::units::{Amount, Fps, Millis, Quantity};
 use serde::Serialize;
 use std::fmt;
 use strum::EnumIter;
@@ -89,5 +89,17 @@ impl<Q: Quantity> Figure<Q> {
 impl<Q: Quantity> fmt::Display for Figure<Q> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", self.origin.mark(), self.value)
+    }
+}
+
+impl Figure<Fps> {
+    /// The time of one frame, with its range.
+    pub fn frame_time(self) -> Figure<Millis> {
+        Figure {
+            value: self.value.frame_time(),
+            low: self.high.frame_time(),
+            high: self.low.frame_time(),
+            origin: self.origin,
+        }
     }
 }

@@ -47,6 +47,43 @@ impl Size {
     }
 }
 
+/// Common camera formats by name.
+pub const CAMERAS: [(&str, Size); 4] = [
+    ("720p", Size::new(1280, 720)),
+    ("1080p", Size::new(1920, 1080)),
+    ("4K", Size::new(3840, 2160)),
+    ("12 MP", Size::new(4056, 3040)),
+];
+
+/// A size as a user gives it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TypedSize {
+    /// Its width and height.
+    Exact(Size),
+    /// The name of a camera's format, which has this size.
+    Format(Size),
+}
+
+impl TypedSize {
+    /// The width and height, however they were given.
+    pub fn size(self) -> Size {
+        let (TypedSize::Exact(size) | TypedSize::Format(size)) = self;
+        size
+    }
+}
+
+impl FromStr for TypedSize {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let is_named = |name: &str| name.replace(' ', "").eq_ignore_ascii_case(&text.replace(' ', ""));
+        match CAMERAS.into_iter().find(|(name, _)| is_named(name)) {
+            Some((_, size)) => Ok(TypedSize::Format(size)),
+            None => text.parse().map(TypedSize::Exact),
+        }
+    }
+}
+
 impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}x{}", self.width, self.height)
@@ -66,6 +103,7 @@ impl FromStr for Size {
         let Some(size) = Self::checked(side(width)?, side(height)?) else {
             bail!(TooLarge, "{text} is outside the limit: each side is at least 1 and at most {}.", Self::MAX_SIDE);
         };
+
         Ok(size)
     }
 }

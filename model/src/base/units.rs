@@ -163,6 +163,11 @@ impl Fps {
 }
 
 impl Millis {
+    /// The same time in seconds.
+    pub fn seconds(self) -> Seconds {
+        Seconds(self.0 / 1000.0)
+    }
+
     /// The speed at which each frame takes this long.
     pub fn fps(self) -> Fps {
         Fps(1000.0 / self.0)

@@ -34,6 +34,7 @@ pub fn fuse(model: &ResolvedGraph, kept: &[bool]) -> Fused {
             fuser.add_layer(id);
         }
     }
+
     fuser.fused
 }
 
@@ -68,6 +69,7 @@ impl Fuser<'_> {
                 } else {
                     family.is_elementwise()
                 };
+
                 fits && !nodes.contains(id) && self.data_inputs(*id).all(|tensor| inside.contains(&tensor))
             };
 
@@ -84,6 +86,7 @@ impl Fuser<'_> {
                 fused_count = nodes.len();
                 last_output = output;
             }
+
             inside.push(output);
         }
 
@@ -100,6 +103,7 @@ impl Fuser<'_> {
         for tensor in layer.outputs.iter() {
             self.source_of[tensor.0] = Some(id);
         }
+
         self.fused.layers.push(layer);
     }
 
@@ -116,6 +120,8 @@ impl Fuser<'_> {
             consumers: vec![],
             window_rows: 1.0,
             taps: 1.0,
+            groups: 1,
+            stalls: false,
             has_smooth_activation: false,
             attention: None,
             needs_whole_frame: false,
@@ -150,6 +156,8 @@ impl Fuser<'_> {
             consumers: vec![],
             window_rows: classify::window_rows(node, &kernel),
             taps: kernel.iter().product(),
+            groups: node.int("group").unwrap_or(1),
+            stalls: false,
             is_bare: members().all(|member| member.op == node.op || member.family() == Family::Bookkeeping),
             has_smooth_activation: members().any(|member| member.family().is_smooth()),
             attention: None,

@@ -88,6 +88,10 @@ pub struct Layer {
     pub window_rows: f64,
     /// Values under the kernel, for one channel.
     pub taps: f64,
+    /// The groups of a convolution; 1 for any other layer.
+    pub groups: i64,
+    /// It waits for a whole frame, and later layers wait for it with maps of their own.
+    pub stalls: bool,
     /// Nothing that computes is fused with the main operator.
     pub is_bare: bool,
     /// A fused activation that is no ReLU or clip: sigmoid, swish, GELU.
@@ -124,6 +128,19 @@ fn find_modules(layers: &mut [Layer]) {
     }
 }
 
+/// Global pooling at the end of a classifier holds up nothing: only vectors come after it.
+fn find_stalls(model: &ResolvedGraph, layers: &mut [Layer]) {
+    let follows_size = |&tensor: &TensorId| {
+        model.plan.shape(tensor).is_some_and(|shape| shape.iter().any(|&dim| model.plan.dims.fixed(dim).is_none()))
+    };
+
+    let last_map = layers.iter().rposition(|layer| layer.outputs.iter().any(follows_size));
+
+    for layer in layers.iter_mut().take(last_map.map_or(0, |last| last + 1)) {
+        layer.stalls = layer.needs_whole_frame;
+    }
+}
+
 /// The part of a model that runs on the device, as layers.
 #[derive(Debug)]
 pub struct LayerGraph {
@@ -152,6 +169,7 @@ impl LayerGraph {
         let fuse::Fused { mut layers, edges, layer_of } = fuse::fuse(&model, &kept);
         find_modules(&mut layers);
         let attention = attention::find_blocks(&model, &mut layers, &edges);
+        find_stalls(&model, &mut layers);
 
         Ok(LayerGraph {
             cut: cut.spelled_out(&model, &kept),

@@ -6,11 +6,12 @@ use super::vendor::{Reading, Vendor};
 use super::{axelera, hailo, memryx};
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::ids::{DeviceId, SourceId, VendorId};
+use crate::base::units::greatest_by;
 use crate::graph::Graph;
 use crate::log::run::Run;
 use crate::log::text::Text;
 use rayon::prelude::*;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 const MAX_RUNS: usize = 1000;
 const PROFILES: [&str; 6] = [
@@ -23,9 +24,8 @@ const PROFILES: [&str; 6] = [
 ];
 
 /// The profiles that come with chipfit.
-pub fn built_in_profiles() -> impl Iterator<Item = DeviceProfile> {
-    PROFILES.iter().map(|json| DeviceProfile::parse(json).expect("the embedded profiles are valid"))
-}
+pub static BUILT_IN_PROFILES: LazyLock<[DeviceProfile; 6]> =
+    LazyLock::new(|| PROFILES.map(|json| DeviceProfile::parse(json).expect("the embedded profiles are valid")));
 
 fn built_in_vendors() -> Vec<Arc<dyn Vendor>> {
     vec![Arc::new(hailo::Hailo), Arc::new(memryx::Memryx), Arc::new(axelera::Axelera)]
@@ -54,9 +54,10 @@ pub struct Catalog {
 impl Default for Catalog {
     fn default() -> Self {
         let mut catalog = Catalog { vendors: built_in_vendors(), devices: vec![] };
-        for profile in built_in_profiles() {
-            catalog.add_device(&profile).expect("the embedded profiles are complete");
+        for profile in BUILT_IN_PROFILES.iter() {
+            catalog.add_device(profile).expect("the embedded profiles are complete");
         }
+
         catalog
     }
 }
@@ -75,7 +76,9 @@ impl Catalog {
             bail!(Damaged, "device '{id}' has the unknown vendor '{}'. Known vendors: {known}.", profile.vendor);
         };
 
-        let device = Device::new(profile, |figures| vendor.parse_profile(figures))?;
+        let relatives = BUILT_IN_PROFILES.iter().filter(|built_in| built_in.vendor == profile.vendor);
+        let nearest = greatest_by(relatives, |built_in| (built_in.id == *id, profile.likeness(built_in)));
+        let device = Device::new(profile, nearest, |figures| vendor.parse_profile(figures))?;
         match self.devices.iter_mut().find(|known| known.id == *id) {
             Some(known) if known.vendor != device.vendor => {
                 bail!(Damaged, "the id '{id}' belongs to a device of another vendor. Choose another id.")
@@ -174,6 +177,7 @@ impl Catalog {
                 run.log_resource(limit);
             }
         }
+
         Some(reading)
     }
 

@@ -78,6 +78,13 @@ impl DeviceProfile {
         serde_json::from_str(json).map_err(ErrorKind::Damaged.wrap(wrong_form))
     }
 
+    /// How many of its figures the other has with the same value.
+    pub fn likeness(&self, other: &DeviceProfile) -> usize {
+        let is_shared =
+            |(name, own): &(&String, &Sourced)| other.figure(name).is_some_and(|theirs| theirs.value == own.value);
+        self.facts.iter().chain(&self.fitted).filter(is_shared).count()
+    }
+
     fn figure(&self, name: &str) -> Option<&Sourced> {
         self.facts.get(name).or_else(|| self.fitted.get(name))
     }
@@ -96,6 +103,7 @@ impl DeviceProfile {
                 "device '{id}' needs chip counts from 1 to 'most', and at most {MAX_UNITS} chips and units."
             );
         }
+
         Ok(())
     }
 }
@@ -103,6 +111,7 @@ impl DeviceProfile {
 /// Hands a profile's figures to its vendor, once. If one is missing or out of range, no device is made.
 pub struct ProfileFigures<'a> {
     profile: &'a DeviceProfile,
+    built_in: Option<&'a DeviceProfile>,
     wanted: Vec<WantedFigure>,
 }
 
@@ -121,6 +130,14 @@ impl ProfileFigures<'_> {
     pub fn at_least(&mut self, name: &'static str, least: f64) -> f64 {
         self.wanted.push(WantedFigure { name, least });
         self.profile.figure(name).map_or(least, |figure| figure.value)
+    }
+
+    /// A figure that profiles did not always have. One that lacks it gets that of the nearest built-in device.
+    pub fn added(&mut self, name: &'static str, least: f64) -> f64 {
+        match self.built_in.and_then(|built_in| built_in.figure(name)) {
+            Some(built_in) if self.profile.figure(name).is_none() => built_in.value,
+            _ => self.at_least(name, least),
+        }
     }
 
     /// Checks that the profile has every figure that was asked for, and no other.
@@ -183,10 +200,14 @@ pub struct Device {
 }
 
 impl Device {
-    /// Checks the profile, whose figures `parse` takes into its vendor's type.
-    pub fn new(profile: &DeviceProfile, parse: impl FnOnce(&mut ProfileFigures) -> VendorData) -> Result<Device> {
+    /// Checks the profile, whose figures `parse` takes into its vendor's type. `built_in` is the nearest of ours.
+    pub fn new(
+        profile: &DeviceProfile,
+        built_in: Option<&DeviceProfile>,
+        parse: impl FnOnce(&mut ProfileFigures) -> VendorData,
+    ) -> Result<Device> {
         profile.check_id_and_counts()?;
-        let mut reader = ProfileFigures { profile, wanted: vec![] };
+        let mut reader = ProfileFigures { profile, built_in, wanted: vec![] };
         let figures = parse(&mut reader);
         reader.check()?;
 

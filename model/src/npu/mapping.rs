@@ -1,6 +1,7 @@
 //! The neutral types in which a vendor says how a model sits on its device. Vendors fill them and never draw.
 
 use super::resource::{Level, Resource};
+use super::speed::{Doubt, FrameBudget};
 use crate::base::figure::Figure;
 use crate::base::ids::{LayerId, ResourceId, StageId};
 use crate::base::units::{Bytes, Fps, Millis, Percent, Quantity, greatest_by, least_by};
@@ -209,6 +210,10 @@ pub struct Mapping {
     pub held_limit: Option<ResourceId>,
     /// Of the whole model.
     pub fps: Option<Figure<Fps>>,
+    /// Where the time of one frame goes.
+    pub budget: FrameBudget,
+    /// Why an estimated speed's range is wider or narrower than usual.
+    pub doubts: Vec<Doubt>,
     /// The stages in time.
     pub schedule: Schedule,
     /// If the speed is that of a tuned build, the options that stand for the default flow.
@@ -218,6 +223,25 @@ pub struct Mapping {
 }
 
 impl Mapping {
+    /// Makes every estimated speed `factor` times what it is.
+    pub fn speed_up(&mut self, factor: f64) {
+        let stages = self
+            .schedule
+            .stages
+            .iter_mut()
+            .flat_map(|stage| stage.fps.iter_mut().chain(stage.speeds.iter_mut().map(|speed| &mut speed.fps)));
+        let speeds = stages.chain(self.layers.iter_mut().flat_map(|layer| &mut layer.fps)).chain(&mut self.fps);
+        for speed in speeds.filter(|speed| speed.is_estimate()) {
+            *speed = speed.map(|fps| fps * factor);
+        }
+
+        let parts = self.budget.parts.iter_mut().map(|part| &mut part.time);
+        let times = parts.chain(&mut self.schedule.overhead).chain(&mut self.budget.batch_latency);
+        for time in times.filter(|time| time.is_estimate()) {
+            *time = time.map(|time| time / factor);
+        }
+    }
+
     /// The stage that a layer runs in.
     pub fn stage_of(&self, layer: LayerId) -> Option<&Stage> {
         self.schedule.stages.get(self.layers.get(layer.0)?.stage?.0)

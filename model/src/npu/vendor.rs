@@ -4,9 +4,10 @@ use super::device::{Device, ProfileFigures, VendorData};
 use super::mapping::Mapping;
 use super::resource::{Resource, ResourceKind};
 use super::rules::RuleTable;
+use crate::base::figure::Figure;
 use crate::base::ids::{LayerId, SourceId, VendorId};
 use crate::base::size::Size;
-use crate::base::units::Bytes;
+use crate::base::units::{Bytes, Fps};
 use crate::graph::Graph;
 use crate::layers::sized::{FeatureMap, SizedLayers};
 use crate::log::links::Links;
@@ -56,6 +57,28 @@ impl Choice {
     }
 }
 
+/// When an option is chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OptionRole {
+    /// It changes what is compiled, so a run with another value is another run.
+    Compile,
+    /// It is chosen when the build is run.
+    Runtime,
+    /// It says what the device is plugged into, or which card it is.
+    Hardware,
+}
+
+/// A value of an option that can make a build faster.
+#[derive(Debug)]
+pub struct Remedy {
+    /// The option's name.
+    pub option: &'static str,
+    /// The value.
+    pub value: &'static str,
+    /// What it does, and what it costs.
+    pub meaning: &'static str,
+}
+
 /// A compiler or deployment option that changes the estimate.
 pub struct OptionKind {
     /// As `--set` takes it.
@@ -64,11 +87,16 @@ pub struct OptionKind {
     pub label: &'static str,
     /// The first is the default.
     pub choices: &'static [Choice],
-    /// It changes what is compiled, so a run with another value is another run.
-    pub is_compiled_in: bool,
+    /// When it is chosen.
+    pub role: OptionRole,
 }
 
 impl OptionKind {
+    /// Whether this is one of its values.
+    pub fn takes(&self, value: &str) -> bool {
+        self.choices.iter().any(|choice| choice.value == value)
+    }
+
     /// Its value among these options, or its default.
     pub fn value_in<'a>(&self, options: &'a Options) -> &'a str {
         options.get(self.name).map_or(self.choices[0].value, String::as_str)
@@ -107,6 +135,21 @@ pub struct EstimateInput<'a> {
     pub sized: Option<&'a SizedLayers>,
     /// The run to start from.
     pub anchor: Option<Anchor<'a>>,
+}
+
+impl<'a> EstimateInput<'a> {
+    /// The same question at the anchor's own point, as if there were no run.
+    pub fn at_anchor(&self) -> Option<EstimateInput<'a>> {
+        let anchor = self.anchor?;
+        Some(EstimateInput {
+            chips: anchor.run.chips().unwrap_or(self.chips),
+            size: anchor.run.size(),
+            options: anchor.options,
+            sized: anchor.sized,
+            anchor: None,
+            ..*self
+        })
+    }
 }
 
 /// A change for which the vendor's tools take a line of their own.
@@ -170,6 +213,14 @@ pub trait Vendor: Send + Sync {
         VendorData::new(())
     }
 
+    /// Adds the options that an estimate assumes where there is no run to start from.
+    fn assume_options(&self, _options: &mut Options) {}
+
+    /// The options that are worth trying for speed.
+    fn remedies(&self) -> &'static [Remedy] {
+        &[]
+    }
+
     /// `None` if the text is not this vendor's. A failed or cut-off compile is a normal reading.
     /// `devices` are the vendor's own, and there is at least one.
     fn read(&self, text: &Text, source: SourceId, devices: &[&Device]) -> Option<Reading>;
@@ -204,6 +255,11 @@ pub trait Vendor: Send + Sync {
 
     /// Layers, stages and occupancy, given the needs after they were calibrated on the log.
     fn mapping(&self, input: &EstimateInput, resources: &[Resource]) -> Mapping;
+
+    /// The speed that [`Self::mapping`] gives, for a vendor that has a quicker way to it.
+    fn fps(&self, input: &EstimateInput, resources: &[Resource]) -> Option<Figure<Fps>> {
+        self.mapping(input, resources).fps
+    }
 
     /// The arithmetic behind one layer's figures.
     fn explain(&self, _input: &EstimateInput, _layer: LayerId) -> Vec<Working> {

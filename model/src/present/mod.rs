@@ -2,4 +2,5 @@
 
 pub mod chart;
 pub mod report;
+pub mod template;
 pub mod wording;

@@ -46,6 +46,8 @@ pub struct Project {
     pub model_file: Option<ModelFile>,
     /// A second model, to compare with.
     pub baseline_file: Option<ModelFile>,
+    /// More models for the Plan view.
+    pub candidates: Vec<ModelFile>,
     /// Indexed by [`SourceId`].
     pub sources: Vec<Source>,
     /// The files of the user's own devices.
@@ -89,6 +91,11 @@ impl Project {
         model.or(log).map_or("", FileInfo::opened_name)
     }
 
+    /// The models that a plan is made for: the one that is open, then the candidates.
+    pub fn plan_models(&self) -> Vec<ModelFile> {
+        self.model_file.iter().chain(&self.candidates).cloned().collect()
+    }
+
     /// The source with this id.
     pub fn source(&self, id: SourceId) -> &Source {
         &self.sources[id.0]
@@ -104,6 +111,36 @@ impl Project {
                 next.add_item(item).map_err(|error| error.about(&loaded.name))?;
             }
         }
+        *self = next;
+        Ok(())
+    }
+
+    /// Adds every model in it to the candidates for a plan, and every profile to the devices.
+    pub fn add_candidates(&mut self, loaded: Loaded) -> Result<()> {
+        let mut next = self.clone();
+        for item in loaded.items {
+            match item {
+                Item::Model(model) if model.model.size().is_none() => {
+                    bail!(Request, "{}: it has no image input, so no camera bears on it.", model.file.name)
+                }
+                Item::Model(model) => {
+                    next.candidates.retain(|known| {
+                        known.file.path.is_none()
+                            || known.file.path != model.file.path
+                            || known.file.name != model.file.name
+                    });
+                    next.candidates.push(model);
+                }
+                Item::Profile(profile) => next.add_profile(profile)?,
+                _ if loaded.is_collection => {}
+                _ => bail!(
+                    Request,
+                    "{}: it is no ONNX model and no device profile, which are what a plan takes.",
+                    loaded.name
+                ),
+            }
+        }
+
         *self = next;
         Ok(())
     }
@@ -130,6 +167,7 @@ impl Project {
 
         self.model_file = stored.model.or(self.model_file.take());
         self.baseline_file = stored.baseline;
+        self.candidates = stored.candidates;
         self.settings = stored.settings;
         Ok(())
     }
@@ -196,7 +234,7 @@ impl Project {
 
     /// Refuses to write over one of the open files, by whatever link.
     pub fn check_target(&self, target: &Path) -> Result<()> {
-        let files = self.files().chain(self.baseline_file.iter().map(|model| &model.file));
+        let files = self.files().chain(self.baseline_file.iter().chain(&self.candidates).map(|model| &model.file));
         if files.filter_map(|file| file.path.as_ref()).any(|path| is_same_file(path, target)) {
             bail!(Request, "{} is one of the inputs, and would be lost. Choose another name.", target.display());
         }
@@ -216,6 +254,7 @@ impl Project {
         StoredProject {
             model: self.model_file.clone(),
             baseline: self.baseline_file.clone(),
+            candidates: self.candidates.clone(),
             logs: self.sources.iter().map(log).collect(),
             profiles: self.profiles.clone(),
             settings: self.settings.clone(),

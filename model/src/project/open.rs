@@ -62,6 +62,14 @@ impl Loaded {
         open_path(path).map_err(|error| error.about(path.display()))
     }
 
+    /// The same for work that shows no checksum, which would take as long as reading all of a model's weights.
+    pub fn open_unhashed(path: &Path) -> Result<Loaded> {
+        let Some(model) = open_plain_model(path) else { return Loaded::open(path) };
+
+        let opening = Opening { name: &file_name(path), path: Some(path), length: 0, was_compressed: false };
+        Ok(opening.single(Item::Model(ModelFile { file: opening.info(String::new()), model: Arc::new(model?) })))
+    }
+
     /// From a pipe, which can be read only once.
     pub fn from_stream(name: &str, stream: impl Read) -> Result<Loaded> {
         let bytes = read_limited(stream, 0).map_err(|error| error.about(name))?;

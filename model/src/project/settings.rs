@@ -8,12 +8,16 @@ use crate::base::units::Fps;
 use crate::layers::cut::Cut;
 use crate::layers::sized::Precision;
 use crate::log::run::{Options, Outcome};
+use crate::log::scan::pattern;
 use crate::npu::catalog::Catalog;
 use crate::npu::device::Device;
+use crate::npu::vendor::OptionRole;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 /// Names a run by its file and first line, so that it outlives a reload.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -82,7 +86,7 @@ impl Question {
     pub fn moved_to(&self, device: &Device, catalog: &Catalog) -> Question {
         let kinds = catalog.vendor(&device.vendor).map_or(&[][..], |vendor| vendor.option_kinds());
         let mut options = self.options.clone();
-        options.retain(|name, _| kinds.iter().any(|kind| kind.name == name && !kind.is_compiled_in));
+        options.retain(|name, _| kinds.iter().any(|kind| kind.name == name && kind.role != OptionRole::Compile));
         Question { options, ..self.on(device.id.clone()) }
     }
 }
@@ -108,6 +112,9 @@ pub struct Description {
 pub struct Remembered {
     /// How it ended.
     pub outcome: Outcome,
+    /// Its speed on the device, if that was measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fps: Option<Fps>,
     /// What was compiled, and how.
     #[serde(flatten)]
     pub description: Description,
@@ -129,6 +136,10 @@ impl fmt::Display for Remembered {
             write!(f, " {name}={value}")?;
         }
 
+        if let Some(fps) = self.fps {
+            write!(f, " {} fps", fps.0)?;
+        }
+
         Ok(())
     }
 }
@@ -136,11 +147,12 @@ impl fmt::Display for Remembered {
 impl FromStr for Remembered {
     type Err = Error;
 
-    /// "1504x1088 compiled", optionally with `device=`, `chips=` and options as `name=value`.
+    /// "1504x1088 compiled", optionally with `device=`, `chips=`, options as `name=value`, and a speed as "2.06 fps".
     fn from_str(text: &str) -> Result<Self> {
         let mut outcome = None;
         let mut description = Description::default();
-        let joined = text.replace(" x ", "x").replace(" × ", "x");
+        let (rest, fps) = without_speed(text)?;
+        let joined = rest.replace(" x ", "x").replace(" × ", "x");
         for word in joined.split([' ', ',', ':']).filter(|word| !word.is_empty()) {
             match (word.to_lowercase().as_str(), word.split_once('=')) {
                 ("compiled" | "compiles" | "passed" | "ok", _) => outcome = Some(Outcome::Compiled),
@@ -163,7 +175,47 @@ impl FromStr for Remembered {
             );
         };
 
-        Ok(Remembered { outcome, description })
+        if fps.is_some() && outcome != Outcome::Compiled {
+            bail!(Request, "'{text}' has a speed, which only a build that compiled can have.");
+        }
+
+        Ok(Remembered { outcome, fps, description })
+    }
+}
+
+/// Takes "2.06 fps" off the end of a result.
+fn without_speed(text: &str) -> Result<(&str, Option<Fps>)> {
+    static SPEED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^(.*[ ,:])([0-9.]+) ?fps[ .]*$"));
+    let Some((_, [rest, number])) = SPEED.captures(text).map(|found| found.extract()) else { return Ok((text, None)) };
+
+    match number.parse::<f64>() {
+        Ok(fps) if fps.is_normal() => Ok((rest, Some(Fps(fps)))),
+        _ => bail!(Request, "'{number}' is no speed. Write a number above 0, as in 2.06 fps."),
+    }
+}
+
+/// What the Plan view is asked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PlanSettings {
+    /// The camera's frame.
+    pub camera: Size,
+    /// The speed that is needed.
+    pub target: Fps,
+    /// The devices that are left out.
+    pub without: BTreeSet<DeviceId>,
+    /// The host link, and the like.
+    pub options: Options,
+}
+
+impl Default for PlanSettings {
+    fn default() -> Self {
+        PlanSettings {
+            camera: Size::new(1920, 1080),
+            target: Fps(30.0),
+            without: BTreeSet::new(),
+            options: Options::new(),
+        }
     }
 }
 
@@ -183,6 +235,8 @@ pub struct Settings {
     pub baseline: Option<Question>,
     /// By the layer's name.
     pub layer_notes: BTreeMap<String, String>,
+    /// What the Plan view is asked.
+    pub plan: PlanSettings,
     /// By run.
     pub run_notes: BTreeMap<RunKey, String>,
 }

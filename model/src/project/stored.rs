@@ -30,6 +30,8 @@ struct Index {
     format: u64,
     model: Option<FileInfo>,
     baseline: Option<FileInfo>,
+    #[serde(default)]
+    candidates: Vec<FileInfo>,
     logs: Vec<FileInfo>,
     profiles: Vec<(FileInfo, DeviceProfile)>,
     settings: Settings,
@@ -41,12 +43,18 @@ pub struct StoredProject {
     pub model: Option<ModelFile>,
     /// A second model, to compare with.
     pub baseline: Option<ModelFile>,
+    /// More models for the Plan view.
+    pub candidates: Vec<ModelFile>,
     /// Logs and build files.
     pub logs: Vec<TextFile>,
     /// The user's own devices.
     pub profiles: Vec<ProfileFile>,
     /// What the user has said and asked.
     pub settings: Settings,
+}
+
+fn candidate_name(index: usize) -> String {
+    format!("candidate{index}.onnx")
 }
 
 fn log_name(index: usize) -> String {
@@ -90,7 +98,13 @@ impl StoredProject {
             logs.push(TextFile { file, text: Arc::new(Text::from_clean(body)?) });
         }
 
+        let mut candidates = Vec::new();
+        for (number, file) in index.candidates.into_iter().enumerate() {
+            candidates.extend(stored_model(members, &candidate_name(number), Some(file))?);
+        }
+
         Ok(Some(StoredProject {
+            candidates,
             model: stored_model(members, MODEL, index.model)?,
             baseline: stored_model(members, BASELINE, index.baseline)?,
             logs,
@@ -117,6 +131,7 @@ impl StoredProject {
             format: FORMAT,
             model: self.model.as_ref().map(|model| model.file.clone()),
             baseline: self.baseline.as_ref().map(|model| model.file.clone()),
+            candidates: self.candidates.iter().map(|model| model.file.clone()).collect(),
             logs: self.logs.iter().map(|log| log.file.clone()).collect(),
             profiles: self.profiles.iter().map(|own| (own.file.clone(), own.profile.clone())).collect(),
             settings: self.settings.clone(),
@@ -135,6 +150,10 @@ impl StoredProject {
             if let Some(file) = file {
                 add(name, &encode(&file.model.graph))?;
             }
+        }
+
+        for (number, file) in self.candidates.iter().enumerate() {
+            add(&candidate_name(number), &encode(&file.model.graph))?;
         }
 
         for (number, log) in self.logs.iter().enumerate() {

@@ -9,7 +9,7 @@ use crate::base::ids::RunId;
 use crate::base::known::{Basis, Known};
 use crate::layers::cut::Cut;
 use crate::layers::{LayerGraph, LayerGraphs};
-use crate::log::run::{OutputForm, Place, Run};
+use crate::log::run::{Measurement, OutputForm, Place, Run, Timed};
 use crate::npu::catalog::Catalog;
 use std::sync::Arc;
 
@@ -85,7 +85,7 @@ fn key_of(run: &Run, project: &Project) -> RunKey {
     RunKey::of_logged(&project.source(source).file, line)
 }
 
-/// A remembered result as a run. What it does not say is as in the latest run on that device.
+/// A remembered result as a run. Its chips and its cut are those of the latest run on that device, unless it names them.
 fn entered_run(remembered: &Remembered, earlier: &[Run], project: &Project) -> Result<Run> {
     let Project { catalog, settings, .. } = project;
     let given = &remembered.description;
@@ -109,6 +109,8 @@ fn entered_run(remembered: &Remembered, earlier: &[Run], project: &Project) -> R
         run.chips.clone_from(&latest.chips);
         run.cut.clone_from(&latest.cut);
     }
+
+    run.measurements.extend(remembered.fps.map(|fps| Measurement { label: "You".into(), timed: Timed::Device, fps }));
 
     let description = Description {
         device: Some(device.id.clone()),

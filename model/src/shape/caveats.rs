@@ -158,6 +158,7 @@ fn only_as_exported(model: &ResolvedGraph, counts: &dyn Fn(NodeId) -> bool) -> V
         let node = model.graph.node(*id);
         counts(*id) && node.writes().any(is_base_only) && !node.reads().any(is_base_only)
     };
+
     model.graph.node_ids().filter(begins_it).map(|id| UnknownShape::OnlyAsExported(node_name(model, id))).collect()
 }
 
@@ -170,4 +171,12 @@ fn resized(model: &ResolvedGraph, kinds: &[Baked], counts: &dyn Fn(NodeId) -> bo
 
     constants.dedup();
     constants
+}
+
+/// Whether the same trained model is of use at this size: it is not tiny, and no learned weight changes.
+pub fn works_untrained(model: &ResolvedGraph, size: Size) -> bool {
+    const SHORTEST_SIDE: u32 = 32;
+
+    let keeps_weights = model.plan.resized.iter().all(|resized| resized.kind == Baked::Generated);
+    size.width.min(size.height) >= SHORTEST_SIDE && (keeps_weights || model.size() == Some(size))
 }

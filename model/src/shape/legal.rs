@@ -116,6 +116,15 @@ impl ResolvedGraph {
         Some(near.find(|&size| self.takes(size)).unwrap_or(own))
     }
 
+    /// The smallest size on offer that covers a camera's frame.
+    pub fn covering(&self, frame: Size) -> Option<Size> {
+        let legal = self.legal_sizes();
+        let above = |sides: &[u32], least: u32| sides.iter().copied().find(|&side| side >= least);
+
+        let size = Size::new(above(&legal.widths, frame.width)?, above(&legal.heights, frame.height)?);
+        self.takes(size).then_some(size)
+    }
+
     /// The nearest legal sizes below and above.
     pub(super) fn sizes_around(&self, size: Size) -> Vec<Size> {
         let legal = self.legal_sizes();

@@ -80,11 +80,12 @@ pub fn limits(ui: &mut Ui, scope: &mut Scope) {
 /// The stages of one frame.
 pub fn timeline(ui: &mut Ui, scope: &mut Scope, selected: Option<StageId>) {
     let timeline = Timeline {
-        schedule: &scope.analysis.mapping.schedule,
-        baseline: scope.snapshot.pinned().map(|pinned| &pinned.mapping.schedule),
+        baseline: scope.snapshot.pinned().map(|pinned| &pinned.mapping),
         selected,
         span: scope.state.axes.millis.map(Millis),
+        ..Timeline::of(&scope.analysis.mapping)
     };
+
     show(ui, scope, ui.available_size(), Chart::Stages, |_, width, height| timeline.scene(width, height));
 }
 

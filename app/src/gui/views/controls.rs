@@ -7,8 +7,8 @@ use crate::gui::theme::GAP;
 use crate::gui::view::ViewChange;
 use crate::gui::widgets::{announce, from_left, from_right};
 use chipfit_model::base::numerals::counted;
-use chipfit_model::base::size::Size;
-use chipfit_model::present::chart::size_map::CAMERAS;
+use chipfit_model::base::size::{CAMERAS, Size};
+
 use chipfit_model::project::settings::Question;
 use eframe::egui::{Button, ComboBox, DragValue, Role, Slider, Ui, WidgetInfo};
 

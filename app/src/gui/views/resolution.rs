@@ -24,7 +24,7 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
     let [left, right] = side_by_side(all, [1.4, 1.0]);
     let [upper, lower] = stacked(right, [1.0, 1.15]);
     card(ui, left, "", "", |ui| map_or_devices(ui, scope, false));
-    curves_card(ui, scope, upper, Chart::Speed, &Plot::speed(&scope.state.strip));
+    curves_card(ui, scope, upper, Chart::Speed, &Plot::speed(&scope.state.strip, scope.analysis.question.target_fps));
     curves_card(ui, scope, lower, Chart::Resources, &Plot::resources(&scope.state.strip));
 }
 

@@ -2,28 +2,24 @@
 
 mod cures;
 mod sizes;
+mod speed;
 
 use super::status::Status;
+use super::tiles::Tiling;
 use super::verdict::{OPERATORS, Reason};
 use super::{Analysis, analyse};
 use crate::analysis::query::ResolvedQuery;
 use crate::base::figure::Figure;
 use crate::base::size::Size;
-use crate::base::units::{Fps, greatest_by};
+use crate::base::units::{Fps, Millis};
 use crate::log::messages::{AdviceKind, Cause, Cure};
 use crate::npu::resource::ResourceKind;
 use crate::npu::rules::{OperatorRule, Position};
-use crate::npu::vendor::{Change, Choice, OptionKind};
+use crate::npu::vendor::{Change, OptionKind, Remedy};
 use crate::project::settings::Question;
 use crate::project::workspace::Workspace;
 
-/// Neighbouring tiles share this many pixels, so that an object on a seam is whole in one of them.
-pub const TILE_OVERLAP: u32 = 64;
 const MAX_OTHER_DEVICES: usize = 2;
-/// Only an option's first few values are tried for speed.
-const CHOICES_TRIED: usize = 3;
-/// An option is worth a longer compile if even the low end of its estimate is this much faster.
-const WORTHWHILE_GAIN: f64 = 1.1;
 
 /// One thing to try, or to know.
 #[derive(Clone, Debug)]
@@ -57,7 +53,7 @@ pub enum Action {
     /// What the catalogue gives for this message, or for a cause that is not known.
     Cure(&'static Cure),
     /// An option that is faster by estimate.
-    FasterOption(OptionValue),
+    FasterOption(FasterOption),
     /// End the model before its decoding.
     CutDecoding(DecodingReason),
     /// The end nodes that the compiler itself proposes.
@@ -118,13 +114,17 @@ pub enum DecodingReason {
     LeftInWithTrap,
 }
 
-/// An option with a new value.
+/// An option with a new value, and what that gains.
 #[derive(Clone, Debug)]
-pub struct OptionValue {
+pub struct FasterOption {
     /// The option's label.
     pub label: &'static str,
-    /// The value.
-    pub value: String,
+    /// The value, and what it does.
+    pub remedy: &'static Remedy,
+    /// How many times as fast the model becomes.
+    pub gain: f64,
+    /// The wait for a result, if frames are then sent in batches.
+    pub batch_latency: Option<Figure<Millis>>,
 }
 
 /// Why a size is offered.
@@ -151,19 +151,8 @@ pub enum SizeReason {
     },
     /// It is the largest of this shape that holds this speed.
     HoldsTarget(Fps),
-}
-
-/// A frame as a grid of overlapping tiles.
-#[derive(Clone, Copy, Debug)]
-pub struct Tiling {
-    /// The whole frame.
-    pub frame: Size,
-    /// One tile.
-    pub tile: Size,
-    /// Tiles in a row.
-    pub across: u32,
-    /// Rows of tiles.
-    pub down: u32,
+    /// It has half the pixels, and is this many times as fast.
+    Faster(f64),
 }
 
 struct Adviser<'a> {
@@ -184,7 +173,6 @@ pub fn advise(workspace: &Workspace, analysis: &Analysis, devices: &[Analysis]) 
     if status.is_good() {
         adviser.room_to_grow();
         adviser.bisect();
-        adviser.faster_options();
     } else if adviser.may_be_too_large() {
         adviser.bisect();
         adviser.smaller();
@@ -194,26 +182,36 @@ pub fn advise(workspace: &Workspace, analysis: &Analysis, devices: &[Analysis]) 
         adviser.other_devices(devices);
     }
 
-    adviser.target_speed();
-
-    adviser.list.sort_by_key(rank);
+    adviser.meet_target();
+    adviser.remedies();
+    adviser.list.sort_by(|a, b| rank(a).cmp(&rank(b)).then(gain(b).total_cmp(&gain(a))));
     adviser.list
+}
+
+/// How many times as fast a remedy for speed makes the model; nothing for any other advice.
+fn gain(advice: &Advice) -> f64 {
+    match advice.action {
+        Action::FasterOption(FasterOption { gain, .. }) | Action::Resize(_, SizeReason::Faster(gain)) => gain,
+        _ => 0.0,
+    }
 }
 
 /// Cures keep their own order. Sizes that are sure come before those at risk, and other hardware comes last.
 fn rank(advice: &Advice) -> u8 {
     let is_sure = advice.trial.as_ref().is_some_and(|trial| trial.status.is_good());
     match advice.action.kind() {
+        _ if matches!(advice.action, Action::Resize(_, SizeReason::HoldsTarget(_))) => 1,
+        _ if gain(advice) > 0.0 => 2,
         AdviceKind::Cut
         | AdviceKind::Option
         | AdviceKind::Model
         | AdviceKind::Calibration
         | AdviceKind::Environment => 0,
-        AdviceKind::Size | AdviceKind::Tiles | AdviceKind::Chips if is_sure => 1,
-        AdviceKind::Size | AdviceKind::Tiles | AdviceKind::Chips => 2,
-        AdviceKind::Collect => 3,
-        AdviceKind::Note => 4,
-        AdviceKind::Device => 5,
+        AdviceKind::Size | AdviceKind::Tiles | AdviceKind::Chips if is_sure => 3,
+        AdviceKind::Size | AdviceKind::Tiles | AdviceKind::Chips => 4,
+        AdviceKind::Collect => 5,
+        AdviceKind::Note => 6,
+        AdviceKind::Device => 7,
     }
 }
 
@@ -250,9 +248,9 @@ impl Adviser<'_> {
         let Some(mut trial) = self.try_out(question) else { return };
 
         if let Action::Tile(tiling) = &action {
-            let tiles = f64::from(tiling.across * tiling.down);
-            trial.fps = trial.fps.map(|fps| Figure::within_factor(fps.value / tiles, fps.high / fps.value));
+            trial.fps = trial.fps.map(|fps| tiling.frame_speed(fps));
         }
+
         self.list.push(Advice { action, paste, trial: Some(trial) });
     }
 
@@ -308,26 +306,6 @@ impl Adviser<'_> {
                     None,
                     other.question.clone(),
                 );
-            }
-        }
-    }
-
-    fn faster_options(&mut self) {
-        let Some(fps) = self.analysis.mapping.fps else { return };
-        for kind in self.option_kinds() {
-            let least_speed = |choice: &Choice| {
-                let answer = analyse(self.query.workspace, &self.with_option(kind, choice.value)).ok()?;
-                Some((choice.value, answer.mapping.fps?.low))
-            };
-
-            // The default of a deployment's option stands for "not counted", which nobody can choose.
-            let choices = kind.choices.iter().take(CHOICES_TRIED).skip(usize::from(!kind.is_compiled_in));
-            let speeds = choices.rev().filter_map(least_speed);
-            if let Some((value, speed)) = greatest_by(speeds, |(_, speed)| *speed)
-                && speed > fps.value * WORTHWHILE_GAIN
-            {
-                let action = Action::FasterOption(OptionValue { label: kind.label, value: value.into() });
-                self.offer(action, self.line_for(Change::Option(kind.name, value)), self.with_option(kind, value));
             }
         }
     }

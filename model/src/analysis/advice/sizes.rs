@@ -1,23 +1,18 @@
 //! Advice about the input size, and tiles.
 
-use super::super::size_search::{Probe, largest_good, probe, sizes_of_this_shape};
-use super::{Action, Adviser, SizeReason, TILE_OVERLAP, Tiling};
-use crate::analysis::size_search::reach;
+use super::super::size_search::{largest_good, probe};
+use super::{Action, Adviser, SizeReason};
+use crate::analysis::tiles::Tiling;
 use crate::base::size::Size;
 use crate::base::units::{greatest_by, least_by};
 use crate::graph::onnx::ultralytics::export_argument;
 use crate::layers::sized::SizedLayers;
 use crate::log::run::{Outcome, Run};
 use crate::shape::ResolvedGraph;
-use crate::shape::caveats::{ShapeCaveat, shape_caveats};
+use crate::shape::caveats::works_untrained;
 
-const MAX_TILES_A_SIDE: u32 = 6;
 /// A size may be this many times wider or taller, for its area, than the one in question.
 const MOST_STRETCH: f64 = 2.0;
-/// A tile may be this many times wider than tall, or the reverse.
-const LONGEST_TILE: f64 = 3.0;
-/// Below this, no vision model is of use.
-const SHORTEST_SIDE: u32 = 32;
 
 impl Adviser<'_> {
     fn offer_size(&mut self, size: Size, reason: SizeReason) {
@@ -33,14 +28,10 @@ impl Adviser<'_> {
 
     /// Whether the same trained model would work at this size.
     fn is_sensible(&self, size: Size) -> bool {
-        let Some(network) = self.analysis.network() else { return false };
-        let needs_training =
-            |caveat: &ShapeCaveat| matches!(caveat, ShapeCaveat::LearnedWeights(_) | ShapeCaveat::Embeddings(_));
-        let caveats = shape_caveats(&network.model, Some(size), &|_| true);
-        size.width.min(size.height) >= SHORTEST_SIDE && !caveats.iter().any(needs_training)
+        self.analysis.network().is_some_and(|network| works_untrained(&network.model, size))
     }
 
-    fn offer_other_size(&mut self, size: Option<Size>, reason: SizeReason) {
+    pub(super) fn offer_other_size(&mut self, size: Option<Size>, reason: SizeReason) {
         if let Some(size) = size
             && Some(size) != self.analysis.size
         {
@@ -87,10 +78,7 @@ impl Adviser<'_> {
             self.offer_other_size(self.largest_useful(narrower, model, largest), SizeReason::KeepsHeight);
         }
 
-        // A classifier's one answer for a frame cannot be put together from tiles.
-        let is_dense = sized.results().all(|map| map.rows * map.width > 1.0);
-        if is_dense
-            && let Some(tiling) = self.fewest_tiles(size, sized)
+        if let Some(tiling) = self.fewest_tiles(size, sized)
             && self.is_sensible(tiling.tile)
         {
             self.offer(Action::Tile(tiling), self.export_line(tiling.tile), self.question.at(tiling.tile));
@@ -108,34 +96,12 @@ impl Adviser<'_> {
 
     /// The fewest overlapping tiles that cover the frame and are within limits.
     fn fewest_tiles(&self, frame: Size, sized: &SizedLayers) -> Option<Tiling> {
-        let legal = sized.network.model.legal_sizes();
-        let side = |legal: &[u32], whole: u32, count: u32| {
-            let least = (whole + (count - 1) * TILE_OVERLAP).div_ceil(count);
-            legal.iter().copied().find(|&side| side >= least)
+        let mut scratch = sized.clone();
+        let fits = |tiling: &Tiling| {
+            probe(&self.query, tiling.tile, &mut scratch).is_some_and(|probe| probe.by_limits.is_good())
         };
 
-        let mut scratch = sized.clone();
-        let mut fitting = Vec::new();
-        for across in 1..=MAX_TILES_A_SIDE {
-            for down in 1..=MAX_TILES_A_SIDE {
-                let Some((width, height)) =
-                    side(&legal.widths, frame.width, across).zip(side(&legal.heights, frame.height, down))
-                else {
-                    continue;
-                };
-
-                let tile = Size::new(width, height);
-                let is_compact = (1.0 / LONGEST_TILE..=LONGEST_TILE).contains(&tile.aspect());
-                if across * down > 1
-                    && is_compact
-                    && probe(&self.query, tile, &mut scratch).is_some_and(|probe| probe.by_limits.is_good())
-                {
-                    fitting.push(Tiling { frame, tile, across, down });
-                }
-            }
-        }
-
-        fitting.into_iter().min_by_key(|tiling| (tiling.across * tiling.down, tiling.tile.width + tiling.tile.height))
+        Tiling::all(frame, sized).into_iter().find(fits)
     }
 
     pub(super) fn room_to_grow(&mut self) {
@@ -143,29 +109,5 @@ impl Adviser<'_> {
         let largest = self.analysis.size_limits.safe.edge();
         let modest = largest.filter(|largest| largest.width > size.width && largest.width <= 4 * size.width);
         self.offer_other_size(modest, SizeReason::RoomToGrow);
-    }
-
-    pub(super) fn target_speed(&mut self) {
-        let Some(wanted) = self.question.target_fps else { return };
-        if self.analysis.sized.is_none() {
-            return;
-        }
-
-        let fails = |probe: &Probe, sized: &SizedLayers| {
-            probe.status.is_bad()
-                || self
-                    .query
-                    .mapping(sized.size, Some(sized), &probe.resources)
-                    .fps
-                    .is_none_or(|fps| fps.value < wanted)
-        };
-
-        let Some(size) = reach(&self.query, &sizes_of_this_shape(&self.query), fails).edge() else {
-            return self.remark(Action::TargetOutOfReach(wanted));
-        };
-
-        let question = self.question.at(size);
-        self.list.retain(|advice| advice.trial.as_ref().is_none_or(|trial| trial.question != question));
-        self.offer_size(size, SizeReason::HoldsTarget(wanted));
     }
 }

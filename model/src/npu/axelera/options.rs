@@ -2,13 +2,16 @@
 
 use super::profile::MetisProfile;
 use crate::log::run::Options;
-use crate::npu::vendor::{Choice, OptionKind};
+use crate::npu::host_link::{HostLink, LINK_OPTION};
+use crate::npu::vendor::{Choice, OptionKind, OptionRole};
 
 const MEMORY_SHARE: &str = "resources_used";
 
 const SPAN: &str = "aipu_cores_used";
 
-pub static OPTION_KINDS: [OptionKind; 2] = [
+const CARD: &str = "card";
+
+pub static OPTION_KINDS: [OptionKind; 4] = [
     OptionKind {
         name: MEMORY_SHARE,
         label: "Memory share of one model",
@@ -18,17 +21,26 @@ pub static OPTION_KINDS: [OptionKind; 2] = [
             Choice::new("0.75", "Three quarters"),
             Choice::new("1.0", "All"),
         ],
-        is_compiled_in: true,
+        role: OptionRole::Compile,
     },
     OptionKind {
         name: SPAN,
         label: "Cores that one model spans",
         choices: &[Choice::new("1", "1"), Choice::new("2", "2"), Choice::new("3", "3"), Choice::new("4", "4")],
-        is_compiled_in: true,
+        role: OptionRole::Compile,
     },
+    OptionKind {
+        name: CARD,
+        label: "Card",
+        choices: &[Choice::new("pcie", "PCIe"), Choice::new("m2", "M.2")],
+        role: OptionRole::Hardware,
+    },
+    LINK_OPTION,
 ];
 
 pub struct MetisOptions {
+    pub is_m2: bool,
+    pub link: Option<HostLink>,
     /// The share of L2 and DDR that one compiled model may use.
     memory_share: Option<f64>,
     /// The cores that one compiled model spans.
@@ -38,7 +50,12 @@ pub struct MetisOptions {
 impl MetisOptions {
     pub fn parse(options: &Options) -> Self {
         let number = |name| options.get(name).and_then(|text: &String| text.parse::<f64>().ok());
-        Self { memory_share: number(MEMORY_SHARE), span: number(SPAN).unwrap_or(1.0).max(1.0) }
+        Self {
+            is_m2: options.get(CARD).is_some_and(|card| card == "m2"),
+            link: HostLink::parse(options),
+            memory_share: number(MEMORY_SHARE),
+            span: number(SPAN).unwrap_or(1.0).max(1.0),
+        }
     }
 
     /// The cores that are used, each with its share of L2 and DDR.

@@ -19,6 +19,16 @@ pub struct MetisProfile {
     pub array_use: f64,
     pub map_bytes_per_second: f64,
     pub layer_start: Seconds,
+    /// Into a core's array.
+    pub weight_bytes_per_second: f64,
+    /// Joining or splitting channels off the lanes' boundaries takes this many passes over the map.
+    pub realign_passes: f64,
+    /// It also takes this many bytes of constants for each pair of channels.
+    pub realign_weights: f64,
+    pub ddr_bytes_per_second: f64,
+    /// How many times slower DDR is on the M.2 card.
+    pub m2_slowdown: f64,
+    pub least_frame_time: Seconds,
     pub fps_spread: f64,
 }
 
@@ -35,6 +45,12 @@ impl MetisProfile {
             array_use: figures.positive("array_use"),
             map_bytes_per_second: figures.positive("map_bytes_per_second"),
             layer_start: Seconds(figures.positive("layer_microseconds") * 1e-6),
+            weight_bytes_per_second: figures.added("weight_bytes_per_second", 1.0),
+            realign_passes: figures.added("realign_passes", 0.0),
+            realign_weights: figures.added("realign_weights", 0.0),
+            ddr_bytes_per_second: figures.added("ddr_bytes_per_second", 1.0),
+            m2_slowdown: figures.added("m2_slowdown", 1.0),
+            least_frame_time: Seconds(figures.added("frame_microseconds", 0.0) * 1e-6),
             fps_spread: figures.positive("fps_spread"),
         }
     }

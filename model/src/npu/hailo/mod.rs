@@ -14,10 +14,11 @@ use super::device::{Device, ProfileFigures, VendorData};
 use super::mapping::Mapping;
 use super::resource::{Resource, ResourceKind};
 use super::rules::RuleTable;
-use super::vendor::{Change, EstimateInput, OptionKind, Reading, Vendor, Working};
+use super::vendor::{Change, EstimateInput, OptionKind, Reading, Remedy, Vendor, Working};
+use crate::base::figure::Figure;
 use crate::base::ids::{LayerId, SourceId, VendorId};
 use crate::base::size::Size;
-use crate::base::units::Bytes;
+use crate::base::units::{Bytes, Fps};
 use crate::layers::sized::{FeatureMap, SizedLayers};
 use crate::log::links::Links;
 use crate::log::messages::MessageCatalog;
@@ -25,7 +26,7 @@ use crate::log::run::{LoggedResource, Options, Quote, Run};
 use crate::log::text::Text;
 pub use estimate::explain::conv_time_errors;
 use limits::LIMITS;
-use options::{FILL, HailoOptions, INPUT_FORMAT, LEVEL, OPTION_KINDS};
+use options::{FILL, HailoOptions, INPUT_FORMAT, LEVEL, OPTION_KINDS, REMEDIES, TUNED};
 use profile::{HailoProfile, ID};
 use std::sync::LazyLock;
 
@@ -65,6 +66,16 @@ impl Vendor for Hailo {
         VendorData::new(HailoOptions::parse(options))
     }
 
+    fn assume_options(&self, options: &mut Options) {
+        if !options.contains_key(FILL) {
+            options.entry(LEVEL.into()).or_insert(TUNED.into());
+        }
+    }
+
+    fn remedies(&self) -> &'static [Remedy] {
+        &REMEDIES
+    }
+
     fn read(&self, text: &Text, source: SourceId, devices: &[&Device]) -> Option<Reading> {
         read::read(text, source, devices)
     }
@@ -99,6 +110,10 @@ impl Vendor for Hailo {
         estimate::mapping(input)
     }
 
+    fn fps(&self, input: &EstimateInput, _resources: &[Resource]) -> Option<Figure<Fps>> {
+        estimate::fps(input)
+    }
+
     fn explain(&self, input: &EstimateInput, layer: LayerId) -> Vec<Working> {
         estimate::explain::explain(input, layer)
     }
@@ -110,8 +125,8 @@ impl Vendor for Hailo {
     /// The model zoo's FCN on every device, and the forum's YOLOv8s on the Hailo-10H.
     fn largest_known(&self, device: &Device, options: &VendorData) -> Option<Size> {
         Some(match (&*device.id.0, options.get::<HailoOptions>().level) {
-            ("hailo10h", Some(options::OptimisationLevel::Quickest)) => Size::new(4064, 3040),
-            ("hailo10h", Some(options::OptimisationLevel::Max)) => Size::new(3008, 2240),
+            ("hailo10h", options::OptimisationLevel::Quickest) => Size::new(4064, 3040),
+            ("hailo10h", options::OptimisationLevel::Max) => Size::new(3008, 2240),
             _ => Size::new(1920, 1024),
         })
     }
@@ -124,10 +139,11 @@ impl Vendor for Hailo {
         match change {
             Change::EndNodes { nodes, .. } | Change::CutDecoding(nodes) => Some(format!("end_node_names={nodes:?}")),
             Change::StartNodes { nodes, .. } => Some(format!("start_node_names={nodes:?}")),
+            Change::Option(LEVEL, TUNED) => self.line_for(Change::Option(LEVEL, "max")),
             Change::Option(LEVEL, level) => Some(format!("performance_param(compiler_optimization_level={level})")),
             Change::Option(FILL, share) => Some(format!("resources_param(max_utilization={share})")),
             Change::Option(INPUT_FORMAT, format @ ("nv12" | "i420")) => {
-                Some(format!("input_conversion({format}_to_rgb)"))
+                Some(format!("conversion1 = input_conversion({format}_to_rgb)"))
             }
             _ => None,
         }

@@ -2,7 +2,7 @@
 
 use crate::base::ids::{DeviceId, VendorId};
 use crate::base::known::{Basis, Known};
-use crate::base::units::{Bytes, Millis};
+use crate::base::units::{Bytes, Millis, Seconds};
 use crate::npu::device::{Device, ProfileFigures};
 
 pub const ID: VendorId = VendorId::of("hailo");
@@ -16,13 +16,64 @@ pub struct HailoProfile {
     pub node_cuts: f64,
     pub edge_rows: f64,
     pub subcluster_macs_per_second: f64,
+    /// Of frames in and results out, together.
     pub stream_bytes_per_second: f64,
+    /// Between two layers.
+    pub edge_bytes_per_second: f64,
+    /// Of maps that go from one context to a later one.
+    pub handover_bytes_per_second: f64,
+    pub least_row_time: Seconds,
+    pub least_frame_time: Seconds,
+    /// The frames' worth of time that a context takes to fill.
+    pub filling_frames: f64,
+    /// The same for each layer that waits for a whole frame.
+    pub stall_frames: f64,
+    /// The share of a context that such a layer wastes.
+    pub stall_contexts: f64,
+    pub costs: LayerCosts,
     /// How often a map between contexts crosses the host link. It never does on a device with DRAM.
     pub traffic_crossings: f64,
     pub array_use: f64,
     pub switch: Millis,
     pub load_bytes_per_second: f64,
     pub fps_spread: f64,
+}
+
+/// What layers cost: in products on one subcluster, and in nodes, each of which takes a layer controller.
+pub struct LayerCosts {
+    /// For each value that a convolution writes.
+    pub finish_macs: f64,
+    /// This and the next two are for each value under the kernel.
+    pub depthwise_macs: f64,
+    pub pool_macs: f64,
+    pub wide_average_macs: f64,
+    /// For each value.
+    pub elementwise_macs: f64,
+    /// A group of fewer channels costs as much as one of this many.
+    pub least_group_channels: f64,
+    pub norm_nodes: f64,
+    pub softmax_nodes: f64,
+    pub stall_nodes: f64,
+    pub large_depthwise_nodes: f64,
+    pub grouped_nodes: f64,
+}
+
+impl LayerCosts {
+    fn parse(figures: &mut ProfileFigures) -> Self {
+        Self {
+            finish_macs: figures.added("finish_macs", 0.0),
+            depthwise_macs: figures.added("depthwise_macs", 0.0),
+            pool_macs: figures.added("pool_macs", 0.0),
+            wide_average_macs: figures.added("wide_average_macs", 0.0),
+            elementwise_macs: figures.added("elementwise_macs", 0.0),
+            least_group_channels: figures.added("least_group_channels", 0.0),
+            norm_nodes: figures.added("norm_nodes", 1.0),
+            softmax_nodes: figures.added("softmax_nodes", 1.0),
+            stall_nodes: figures.added("stall_nodes", 1.0),
+            large_depthwise_nodes: figures.added("large_depthwise_nodes", 1.0),
+            grouped_nodes: figures.added("grouped_nodes", 1.0),
+        }
+    }
 }
 
 impl HailoProfile {
@@ -37,6 +88,14 @@ impl HailoProfile {
             subcluster_macs_per_second: figures.positive("subcluster_macs_per_second"),
             stream_bytes_per_second: figures.positive("stream_bytes_per_second"),
             traffic_crossings: figures.at_least("traffic_crossings", 0.0),
+            edge_bytes_per_second: figures.added("edge_bytes_per_second", 1.0),
+            handover_bytes_per_second: figures.added("handover_bytes_per_second", 1.0),
+            least_row_time: Seconds(figures.added("row_microseconds", 0.0) * 1e-6),
+            least_frame_time: Seconds(figures.added("frame_microseconds", 0.0) * 1e-6),
+            filling_frames: figures.added("filling_frames", 0.0),
+            stall_frames: figures.added("stall_frames", 0.0),
+            stall_contexts: figures.added("stall_contexts", 0.0),
+            costs: LayerCosts::parse(figures),
             array_use: figures.positive("array_use"),
             switch: Millis(figures.positive("switch_milliseconds")),
             load_bytes_per_second: figures.positive("load_bytes_per_second"),

@@ -6,15 +6,17 @@ mod profile;
 mod read;
 
 use super::device::{Device, ProfileFigures, VendorData};
+use super::host_link::{HostLink, LINK_OPTION};
 use super::mapping::Mapping;
 use super::resource::{Resource, ResourceKind};
 use super::rules::RuleTable;
-use super::vendor::{Change, EstimateInput, Reading, Vendor, Working};
+use super::vendor::{Change, EstimateInput, OptionKind, Reading, Vendor, Working};
 use crate::base::ids::{LayerId, SourceId, VendorId};
 use crate::base::shell::shell_line;
 use crate::base::units::Bytes;
 use crate::layers::sized::FeatureMap;
 use crate::log::messages::MessageCatalog;
+use crate::log::run::Options;
 use crate::log::text::Text;
 use limits::LIMITS;
 use profile::{ID, MemryxProfile};
@@ -46,6 +48,14 @@ impl Vendor for Memryx {
 
     fn parse_profile(&self, figures: &mut ProfileFigures) -> VendorData {
         VendorData::new(MemryxProfile::parse(figures))
+    }
+
+    fn option_kinds(&self) -> &'static [OptionKind] {
+        &[LINK_OPTION]
+    }
+
+    fn parse_options(&self, options: &Options) -> VendorData {
+        VendorData::new(HostLink::parse(options))
     }
 
     fn read(&self, text: &Text, source: SourceId, devices: &[&Device]) -> Option<Reading> {

@@ -1,5 +1,6 @@
 //! Every chart, laid out once for the window and the reports alike.
 
+pub mod budget;
 pub mod layers;
 pub mod limits;
 pub mod occupancy;
@@ -33,6 +34,7 @@ pub enum Chart {
     Speed,
     Resources,
     Search,
+    Budget,
 }
 
 impl Chart {
@@ -54,6 +56,7 @@ impl Chart {
             Chart::Map => "Map of sizes",
             Chart::Speed => "Speed against input size",
             Chart::Resources => "Each resource against input size",
+            Chart::Budget => "Where the frame's time goes",
             Chart::Search => "The compiler's search",
         }
     }

@@ -3,12 +3,18 @@
 use super::palette::ColorRole;
 use super::scene::{Area, Pen, Point, Scene, Tick, axis_ticks, round_values, terse};
 use super::text_style::TextStyle;
+use crate::analysis::plan::Plan;
 use crate::analysis::sweep::Strip;
 use crate::base::figure::Figure;
 use crate::base::units::{Fps, Quantity, Unit};
 use crate::log::run::{Candidate, Outcome, Rejection, Run};
+use crate::present::wording::speed::plan_row_label;
 
 const MAX_REASONS: usize = 4;
+const RIGHT_MARGIN: f64 = 1.02;
+
+/// As many as there are colours.
+const MOST_CURVES: usize = 6;
 const WIDTH_AXIS: &str = "Width in pixels";
 
 /// How a series is drawn.
@@ -94,6 +100,7 @@ fn rejections(placed: &[Placed], top: f64) -> Vec<Series> {
         let name = format!("{} ({})", reasons.get(index).unwrap_or(&"Other reasons"), points.len());
         Series::new(name, ColorRole::Series(index), SeriesStyle::Dots, points)
     };
+
     points.into_iter().enumerate().map(series).collect()
 }
 
@@ -138,7 +145,7 @@ impl Plot {
     }
 
     /// The speed and its range along the strip.
-    pub fn speed(strip: &Strip) -> Plot {
+    pub fn speed(strip: &Strip, target: Option<Fps>) -> Plot {
         let curve = |name: &str, role, pick: fn(Figure<Fps>) -> Fps| {
             let points = strip.rows.iter().filter_map(|row| Some([row.size.width.into(), pick(row.fps?).0]));
             Series::new(name, role, SeriesStyle::Dashed, points.collect())
@@ -150,8 +157,51 @@ impl Plot {
 
         // Tiny sizes are so fast that they would flatten the rest.
         let cap = value.points.get(value.points.len() / 5).map_or(f64::MAX, |point| 1.6 * point[1]);
-        let plot = Plot::fitted(WIDTH_AXIS, Unit::Fps, vec![value, low, high]);
-        Plot { top: plot.top.min(cap), ..plot }
+        let mut plot = Plot::fitted(WIDTH_AXIS, Unit::Fps, vec![value, low, high]);
+        plot.top = plot.top.min(cap);
+
+        if let Some(target) = target {
+            plot.add_target(target);
+        }
+
+        plot
+    }
+
+    /// The speeds of a plan's best rows, against the width that each sees of the frame.
+    pub fn of_plan(plan: &Plan) -> Plot {
+        let mut series = Vec::new();
+        for (index, row) in plan.rows.iter().take(MOST_CURVES).enumerate() {
+            let role = ColorRole::Series(index);
+            let points = row.curve.iter().map(|point| [point.frame_width.into(), point.fps.0]).collect();
+            series.push(Series::new(
+                format!("{}. {}", index + 1, plan_row_label(row)),
+                role,
+                SeriesStyle::Dashed,
+                points,
+            ));
+
+            if let Some(choice) = row.choice {
+                series.push(Series {
+                    name: None,
+                    role,
+                    style: SeriesStyle::Dots,
+                    points: vec![[choice.frame.width.into(), choice.fps.value.0]],
+                });
+            }
+        }
+
+        let chosen = plan.rows.iter().take(MOST_CURVES).filter_map(|row| row.choice).map(|choice| choice.fps.value);
+        let top = chosen.fold(plan.request.target * 2.5, Quantity::max).0 * 1.3;
+        let mut plot = Plot { x_label: "Width of the frame, as the model sees it", unit: Unit::Fps, top, series };
+        plot.add_target(plan.request.target);
+        plot
+    }
+
+    /// Draws the target as a line.
+    fn add_target(&mut self, target: Fps) {
+        let points = vec![[0.0, target.0], [self.right() / RIGHT_MARGIN, target.0]];
+        self.series.push(Series::new(format!("Target, {target}"), ColorRole::Text, SeriesStyle::Solid, points));
+        self.top = self.top.max(1.2 * target.0);
     }
 
     /// How full each limit is along the strip.
@@ -180,7 +230,7 @@ impl Plot {
 
     /// The right end of the x axis.
     pub fn right(&self) -> f64 {
-        1.02 * self.points().map(|point| point[0]).fold(1e-6, f64::max)
+        RIGHT_MARGIN * self.points().map(|point| point[0]).fold(1e-6, f64::max)
     }
 
     /// The label of a value on the y axis. Nothing is counted below zero.

@@ -190,6 +190,7 @@ impl Scene {
         for (index, line) in lines.iter().enumerate() {
             scene.text([width / 2.0, top + 18.0 * index as f32], line.trim(), style);
         }
+
         scene
     }
 
@@ -294,7 +295,9 @@ impl Scene {
         for Tick { share, label } in ticks {
             let x = self.plot.x_at(share);
             let half = style.width(&label) / 2.0;
-            if x - half > taken + 8.0 && x + half <= self.area.width {
+            let is_free =
+                !self.labels.iter().any(|label| label.overlaps(Area::new(x - half, bottom + 4.0, 2.0 * half, 14.0)));
+            if is_free && x - half > taken + 8.0 && x + half <= self.area.width {
                 self.line([[x, bottom], [x, bottom + 3.0]], Pen::solid(ColorRole::Faint, 1.0));
                 self.text([x, bottom + 11.0], label, style);
                 taken = x + half;
@@ -311,6 +314,7 @@ pub fn round_values(top: f64, count: f32) -> Vec<f64> {
     if !step.is_normal() {
         return vec![];
     }
+
     (0..200).map(|index| f64::from(index) * step).take_while(|&tick| tick <= top * 1.0001).collect()
 }
 

@@ -7,17 +7,9 @@ use super::{NEEDS_DEVICE, NEEDS_MODEL};
 use crate::analysis::Analysis;
 use crate::analysis::status::Status;
 use crate::analysis::sweep::{Cell, MapGrid, SizeMap, Strip};
-use crate::base::size::Size;
+use crate::base::size::{CAMERAS, Size};
 use crate::base::units::{Fps, Quantity};
 use crate::present::wording::labels::{layer_label, run_mark_label};
-
-/// Common camera formats by name.
-pub const CAMERAS: [(&str, Size); 4] = [
-    ("720p", Size::new(1280, 720)),
-    ("1080p", Size::new(1920, 1080)),
-    ("4K", Size::new(3840, 2160)),
-    ("12 MP", Size::new(4056, 3040)),
-];
 
 const MAP_STEPS: usize = 48;
 const MOST_CAUSES_NAMED: usize = 3;
@@ -121,7 +113,16 @@ pub fn map_chart(map: &SizeMap, analysis: &Analysis, colour: MapColour, width: f
         scene.line(edge.ends, Pen::solid(chart.alarm(), 2.0));
     }
 
+    let contour = chart.draw_target(&mut scene);
     chart.draw_pins(&mut scene);
+    if let Some(([x, y], target)) = contour.zip(analysis.question.target_fps) {
+        scene.label(
+            &[[x + 6.0, y - 10.0], [x + 6.0, y + 10.0]],
+            &format!("≈{target}: the target"),
+            TextStyle::small(ColorRole::Accent).bold(),
+        );
+    }
+
     chart.name_causes(&mut scene, &frontier);
     chart.draw_key(&mut scene);
     scene
@@ -183,6 +184,27 @@ impl MapChart<'_> {
         }
 
         frontier
+    }
+
+    /// Draws the line between the sizes that hold the target and those that do not, and returns a point on it.
+    fn draw_target(&self, scene: &mut Scene) -> Option<Point> {
+        let target = self.analysis.question.target_fps?;
+        let map = self.map;
+        let xs = cell_bounds(&map.widths);
+        let ys = cell_bounds(&map.heights);
+
+        let mut line = Vec::new();
+        for (row, cells) in map.cells.chunks(map.widths.len()).enumerate() {
+            let holds = |cell: &Option<Cell>| cell.and_then(|cell| cell.fps).is_some_and(|fps| fps >= target);
+            let Some(last) = cells.iter().rposition(holds) else { break };
+            if last + 1 < cells.len() {
+                line.push([scene.plot.x_at(xs[last + 1]), scene.plot.y_at(ys[row].midpoint(ys[row + 1]))]);
+            }
+        }
+
+        let on_it = line.get(line.len() / 2).copied();
+        scene.line(line, Pen::dashed(ColorRole::Accent, 2.0));
+        on_it
     }
 
     /// The size in view, the runs and the cameras, in the order in which they get room for a label.

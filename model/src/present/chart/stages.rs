@@ -1,32 +1,40 @@
 //! Stages to scale in time, and the speeds of one stage's layers.
 
 use super::NEEDS_DEVICE;
+use super::budget::time_colour;
 use super::palette::ColorRole;
-use super::scene::{Area, Pen, Scene, Subject, axis_ticks, terse};
+use super::scene::{Area, Pen, Scene, Subject, Tick, round_values, terse};
 use super::text_style::TextStyle;
 use crate::base::ids::{LayerId, StageId};
 use crate::base::numerals::counted;
 use crate::base::units::{Millis, Quantity};
-use crate::npu::mapping::{LayerSpeed, Schedule, Stage, Timing};
+use crate::npu::mapping::{LayerSpeed, Mapping, Schedule, Stage, Timing};
+use crate::npu::speed::{TimeKind, TimePart};
+use crate::present::wording::speed::time_label;
+use std::ops::Range;
 
 /// From this width on, each row also names its slowest layer and its traffic.
 const WIDE: f32 = 560.0;
 const FIGURE_WIDTH: f32 = 76.0;
 const SPEED_ROW: f32 = 17.0;
-const OVERHEAD_LABEL: &str = "Switching";
+/// A row is never lower than its text, so a long timeline scrolls.
+const LEAST_ROW: f32 = 13.0;
+const AXIS_HEIGHT: f32 = 20.0;
 const PLAIN: TextStyle = TextStyle::small(ColorRole::Text);
 const MUTED: TextStyle = TextStyle::small(ColorRole::Muted);
 
 /// What the chart of stages shows.
 pub struct Timeline<'a> {
-    /// The stages.
-    pub schedule: &'a Schedule,
+    /// The stages, and the other parts of the frame.
+    pub mapping: &'a Mapping,
     /// Its frame is marked.
-    pub baseline: Option<&'a Schedule>,
+    pub baseline: Option<&'a Mapping>,
     /// Its row is shaded.
     pub selected: Option<StageId>,
     /// Holds the time axis still, for as long as the frame fits it.
     pub span: Option<Millis>,
+    /// The part of that axis that is in view, from 0 to 1.
+    pub window: Range<f64>,
 }
 
 /// Where the rows and bars lie.
@@ -35,28 +43,36 @@ struct Rows {
     plot: Area,
     width: f32,
     row_height: f32,
-    span: Millis,
+    start: Millis,
+    length: Millis,
 }
 
 impl Rows {
     fn row(self, index: usize) -> Area {
-        Area::new(0.0, self.row_height * index as f32, self.width, self.row_height)
+        Area::new(0.0, self.plot.y + self.row_height * index as f32, self.width, self.row_height)
     }
 
-    fn bar(self, index: usize, start: Millis, length: Millis) -> Area {
-        let thickness = (self.row_height - 4.0).clamp(1.0, 16.0);
-        let width = (self.plot.x_at(length / self.span) - self.plot.x).max(1.5);
-        Area::new(self.plot.x_at(start / self.span), self.row(index).middle()[1] - thickness / 2.0, width, thickness)
+    fn x(self, time: Millis) -> f32 {
+        self.plot.x_at((time - self.start) / self.length)
     }
 
-    fn has_text(self) -> bool {
-        self.row_height >= 10.5
+    /// `None` if it lies outside the view.
+    fn bar(self, index: usize, start: Millis, length: Millis) -> Option<Area> {
+        let thickness = (self.row_height - 4.0).min(16.0);
+        let width = (self.x(start + length) - self.x(start)).max(1.5);
+        let is_in_view = start + length >= self.start && start <= self.start + self.length;
+        is_in_view.then(|| Area::new(self.x(start), self.row(index).middle()[1] - thickness / 2.0, width, thickness))
     }
 }
 
-impl Timeline<'_> {
+impl<'a> Timeline<'a> {
+    /// The whole frame, with nothing marked.
+    pub fn of(mapping: &'a Mapping) -> Self {
+        Timeline { mapping, baseline: None, selected: None, span: None, window: 0.0..1.0 }
+    }
+
     fn why_empty(&self) -> String {
-        let schedule = self.schedule;
+        let schedule = &self.mapping.schedule;
         match schedule.timing {
             _ if schedule.note.is_empty() => NEEDS_DEVICE.into(),
             _ if schedule.stages.is_empty() => schedule.note.clone(),
@@ -67,54 +83,75 @@ impl Timeline<'_> {
         }
     }
 
-    /// A row for each stage, and one for the time between them.
+    /// The parts of the frame that get a row of their own under the stages.
+    fn waits(&self) -> impl Iterator<Item = &TimePart> {
+        let is_sequential = matches!(self.mapping.schedule.timing, Timing::Sequential(_));
+        let has_row =
+            move |part: &&TimePart| part.kind == TimeKind::Link || (is_sequential && part.kind != TimeKind::Compute);
+        self.mapping.budget.parts.iter().filter(has_row)
+    }
+
+    /// The height at which every row still has its name.
+    pub fn least_height(&self) -> f32 {
+        LEAST_ROW * (self.mapping.schedule.stages.len() + self.waits().count()) as f32 + AXIS_HEIGHT
+    }
+
+    /// A row for each stage, and one for each wait.
     pub fn scene(&self, width: f32, height: f32) -> Scene {
-        let schedule = self.schedule;
+        let schedule = &self.mapping.schedule;
         if schedule.slowest().is_none() {
             return Scene::empty(width, height, &self.why_empty());
         }
 
-        let before = self.baseline.map(Schedule::frame_time).filter(|time| time.0 > 0.0);
-        let span = self.span.into_iter().chain(before).fold(schedule.frame_time(), Quantity::max);
+        let whole = |mapping: &Mapping| {
+            mapping.fps.map_or(Millis(0.0), |fps| fps.value.frame_time()).max(mapping.schedule.frame_time())
+        };
+
+        let before = self.baseline.map(whole).filter(|time| time.0 > 0.0);
+        let span = self.span.into_iter().chain(before).fold(whole(self.mapping), Quantity::max);
+
         let has_details = schedule.stages.iter().any(|stage| stage.bottleneck.is_some() || stage.traffic.is_some());
-        let details = if width > WIDE && has_details { (width * 0.42).min(380.0) } else { 0.0 };
-        let names = PLAIN
-            .bold()
-            .widest(schedule.stages.iter().map(|stage| stage.name.as_str()))
-            .max(MUTED.width(OVERHEAD_LABEL))
-            + 8.0;
-        let row_count = (schedule.stages.len() + usize::from(schedule.overhead.is_some())) as f32;
-        let row_height = ((height - 20.0) / row_count).min(30.0);
+        let details = if width > WIDE && has_details { (width * 0.36).min(380.0) } else { 0.0 };
+        let names = schedule
+            .stages
+            .iter()
+            .map(|stage| stage.name.as_str())
+            .chain(self.waits().map(|part| time_label(part.kind)));
+        let names = PLAIN.bold().widest(names) + 8.0;
+        let row_count = (schedule.stages.len() + self.waits().count()) as f32;
+        let row_height = ((height - AXIS_HEIGHT) / row_count).clamp(LEAST_ROW, 30.0);
 
         let mut scene = Scene::new(width, height);
         scene.plot = Area::new(names, 0.0, width - names - FIGURE_WIDTH - details, row_height * row_count);
-        scene.x_axis(axis_ticks(span.0, scene.plot.width / 56.0, |time| terse(Millis(time).to_string())));
-        let rows = Rows { plot: scene.plot, width, row_height, span };
-        self.draw_stages(&mut scene, rows, details);
+        let rows = Rows {
+            plot: scene.plot,
+            width,
+            row_height,
+            start: span * self.window.start,
+            length: span * (self.window.end - self.window.start),
+        };
 
-        if let Some(overhead) = schedule.overhead
-            && let Timing::Sequential(terms) = schedule.timing
-            && rows.has_text()
-        {
-            let row = rows.row(schedule.stages.len());
-            scene.text([0.0, row.middle()[1]], OVERHEAD_LABEL, MUTED);
-            scene.text([rows.plot.right() + FIGURE_WIDTH, row.middle()[1]], overhead.to_string(), MUTED.right());
-            scene.spot(row, Subject::Overhead(terms.overhead_meaning));
+        if let Some(time) = before {
+            scene.rule_down(rows.x(time), Pen::dashed(ColorRole::Muted, 1.0));
+            scene.label(&[[rows.x(time), rows.plot.bottom() + 11.0]], "baseline", MUTED.bold().centre());
         }
 
-        if let Some(x) = before.map(|time| rows.plot.x_at(time / span)) {
-            scene.rule_down(x, Pen::dashed(ColorRole::Muted, 1.0));
-            scene.label(&[[x - 2.0, 8.0]], "baseline", MUTED.right());
-        }
+        scene.x_axis(time_ticks(rows));
+
+        let end = self.draw_stages(&mut scene, rows, details);
+        self.draw_waits(&mut scene, rows, end);
         scene
     }
 
-    fn draw_stages(&self, scene: &mut Scene, rows: Rows, details: f32) {
-        let schedule = self.schedule;
+    /// Returns the time at which the last one ends.
+    fn draw_stages(&self, scene: &mut Scene, rows: Rows, details: f32) -> Millis {
+        let schedule = &self.mapping.schedule;
         let count = schedule.stages.len();
-        let is_contest = schedule.stages.iter().filter(|stage| stage.fps.is_some()).count() > 1;
-        let slowest = if is_contest { schedule.slowest() } else { None };
-        let switch = schedule.overhead.map_or(Millis(0.0), |overhead| overhead.value / count as f64);
+        let speeds = || schedule.stages.iter().filter_map(|stage| stage.fps).map(|fps| fps.value);
+        let slowest =
+            if speeds().reduce(Quantity::min) < speeds().reduce(Quantity::max) { schedule.slowest() } else { None };
+        let switching = self.waits().enumerate().find(|(_, part)| part.kind == TimeKind::Switching);
+        let switch = switching.map_or(Millis(0.0), |(_, part)| part.time.value / count as f64);
 
         let mut clock = Millis(0.0);
         for (index, stage) in schedule.stages.iter().enumerate() {
@@ -124,29 +161,69 @@ impl Timeline<'_> {
             }
 
             scene.spot(rows.row(index), Subject::Stage(id));
+            caption(
+                scene,
+                stage,
+                rows.row(index).middle()[1],
+                if slowest == Some(id) { PLAIN.bold() } else { PLAIN },
+                details,
+            );
 
-            if let Some(fps) = stage.fps {
-                if let Some(overhead) = schedule.overhead {
-                    scene.bar(rows.bar(count, clock, switch), ColorRole::Faint, overhead.origin);
-                }
+            let Some(fps) = stage.fps else { continue };
+            if let Some((row, part)) = switching
+                && let Some(bar) = rows.bar(count + row, clock, switch)
+            {
+                scene.bar(bar, time_colour(part.kind), part.time.origin);
+            }
 
-                let bar = rows.bar(index, clock + switch, fps.value.frame_time());
+            if let Some(bar) = rows.bar(index, clock + switch, fps.value.frame_time()) {
                 scene.bar(bar, ColorRole::Series(index), fps.origin);
-                if slowest == Some(id) && rows.has_text() {
+                if slowest == Some(id) {
                     tag_slowest(scene, bar);
-                }
-
-                if let Timing::Sequential(_) = schedule.timing {
-                    clock += fps.value.frame_time() + switch;
                 }
             }
 
-            if rows.has_text() {
-                let style = if slowest == Some(id) { PLAIN.bold() } else { PLAIN };
-                caption(scene, stage, rows.row(index).middle()[1], style, details);
+            if let Timing::Sequential(_) = schedule.timing {
+                clock += fps.value.frame_time() + switch;
+            }
+        }
+
+        clock
+    }
+
+    fn draw_waits(&self, scene: &mut Scene, rows: Rows, mut clock: Millis) {
+        let schedule = &self.mapping.schedule;
+        for (index, part) in (schedule.stages.len()..).zip(self.waits()) {
+            let row = rows.row(index);
+            scene.text([0.0, row.middle()[1]], time_label(part.kind), MUTED);
+            scene.text([rows.plot.right() + FIGURE_WIDTH, row.middle()[1]], part.time.to_string(), MUTED.right());
+
+            if let (TimeKind::Switching, Timing::Sequential(terms)) = (part.kind, schedule.timing) {
+                scene.spot(row, Subject::Overhead(terms.overhead_meaning));
+                continue;
+            }
+
+            if let Some(bar) = rows.bar(index, if part.overlaps { Millis(0.0) } else { clock }, part.time.value) {
+                scene.bar(bar, time_colour(part.kind), part.time.origin);
+            }
+
+            if !part.overlaps {
+                clock += part.time.value;
             }
         }
     }
+}
+
+fn time_ticks(rows: Rows) -> Vec<Tick> {
+    let offsets = round_values(rows.length.0, rows.plot.width / 56.0);
+    let first = offsets.get(1).map_or(0.0, |step| (rows.start.0 / step).ceil() * step);
+
+    let tick = |offset: &f64| Tick {
+        share: (first + offset - rows.start.0) / rows.length.0,
+        label: terse(Millis(first + offset).to_string()),
+    };
+
+    offsets.iter().map(tick).filter(|tick| tick.share <= 1.0001).collect()
 }
 
 /// Beside the bar where there is room, and otherwise on it.
@@ -178,6 +255,11 @@ fn caption(scene: &mut Scene, stage: &Stage, y: f32, style: TextStyle, details: 
     }
 }
 
+/// The height at which [`layer_times_chart`] shows all of a stage's layers.
+pub fn layer_times_height(stage: &Stage) -> f32 {
+    SPEED_ROW * stage.speeds.len() as f32
+}
+
 /// Each of a stage's layers' time for a frame, slowest first.
 pub fn layer_times_chart(schedule: &Schedule, stage: StageId, selected: &[LayerId], width: f32, height: f32) -> Scene {
     let mut speeds: Vec<&LayerSpeed> = schedule.stages[stage.0].speeds.iter().collect();
@@ -188,10 +270,9 @@ pub fn layer_times_chart(schedule: &Schedule, stage: StageId, selected: &[LayerI
     };
 
     let names = (width * 0.45).min(260.0);
-    let room = (height / SPEED_ROW) as usize;
-    let shown = if speeds.len() > room { room.saturating_sub(1) } else { room };
+
     let mut scene = Scene::new(width, height);
-    for (row, LayerSpeed { name, fps, layer }) in speeds.iter().copied().take(shown).enumerate() {
+    for (row, LayerSpeed { name, fps, layer }) in speeds.iter().copied().enumerate() {
         let area = Area::new(0.0, SPEED_ROW * row as f32, width, SPEED_ROW);
         if let Some(id) = layer {
             scene.spot(area, Subject::Layer(*id));
@@ -206,11 +287,8 @@ pub fn layer_times_chart(schedule: &Schedule, stage: StageId, selected: &[LayerI
             ColorRole::Series(stage.0),
             fps.origin,
         );
-        scene.text([width, area.middle()[1]], fps.to_string(), PLAIN.right());
+        scene.text([width, area.middle()[1]], fps.frame_time().to_string(), PLAIN.right());
     }
 
-    if speeds.len() > shown {
-        scene.text([0.0, SPEED_ROW * (shown as f32 + 0.5)], format!("and {} faster ones", speeds.len() - shown), MUTED);
-    }
     scene
 }

@@ -3,17 +3,22 @@
 use super::Report;
 use crate::analysis::Analysis;
 use crate::analysis::metric::Metric;
+use crate::analysis::plan::{Plan, PlanRow};
 use crate::analysis::status::Status;
 use crate::analysis::sweep::SizeRow;
+use crate::analysis::tiles::Tiling;
 use crate::base::error::{Result, bail};
 use crate::base::figure::Figure;
 use crate::base::ids::{LayerId, ResourceId};
 use crate::base::units::{Count, Quantity};
+use crate::present::wording::labels::options_text;
 use strum::IntoEnumIterator;
 
 const LAYER_COLUMNS: &str = "index,layer,compiler_name,operators,shape,stage,on_device_bytes,whole_map_bytes,\
                              live_bytes,weight_bytes,macs,fps,on_device_origin,fps_origin,rows_buffered,growth,note";
 const DEVICE_COLUMNS: &str = "device,chips,size,status,resource,fps,fps_low,fps_high,fps_origin,largest_size";
+const PLAN_COLUMNS: &str =
+    "model,device,chips,size,safe_size,tiles,frame,options,status,fps,fps_low,fps_high,fps_origin";
 const SIZE_COLUMNS: &str = "width,height,status,fps,fps_origin";
 
 fn number(value: Option<impl Quantity>) -> String {
@@ -127,4 +132,28 @@ pub(super) fn layers(report: &Report) -> Result<String> {
 
     let compared = if report.baseline.is_some() { ",baseline_on_device_bytes" } else { "" };
     Ok(write(&format!("{LAYER_COLUMNS}{compared}"), sized.network.ids().map(cells)))
+}
+
+/// A plan's rows, best first.
+pub fn plan(plan: &Plan) -> String {
+    let cells = |row: &PlanRow| {
+        let fps = row.choice.map(|choice| choice.fps);
+        vec![
+            row.model_name.clone(),
+            row.device.id.to_string(),
+            row.chips.to_string(),
+            text(row.choice.map(|choice| choice.size)),
+            text(row.safe_size),
+            row.tiling.map_or(1, Tiling::count).to_string(),
+            text(row.choice.map(|choice| choice.frame)),
+            options_text(&row.options),
+            status_id(row.status),
+            number(fps.map(|fps| fps.value)),
+            number(fps.map(|fps| fps.low)),
+            number(fps.map(|fps| fps.high)),
+            text(fps.map(|fps| fps.origin)),
+        ]
+    };
+
+    write(PLAN_COLUMNS, plan.rows.iter().map(cells))
 }

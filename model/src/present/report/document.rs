@@ -4,7 +4,6 @@ use super::command::command_for;
 use super::pictures::Pictures;
 use super::svg::css_colour;
 use super::table::Table;
-use super::text::printable;
 use super::{Report, ReportFormat, svg};
 use crate::analysis::advice::Advice;
 use crate::analysis::status::Status;
@@ -14,15 +13,17 @@ use crate::log::run::Run;
 use crate::npu::resource::Resource;
 use crate::present::chart::Chart;
 use crate::present::chart::palette::ColorRole;
+use crate::present::template::{inert_markdown, render};
 use crate::present::wording::advice::{AdviceText, advice_text, trial_text};
 use crate::present::wording::labels::{
     finding_heading, message_explanation, options_text, point_label, status_symbol, status_words, totals_text,
 };
+
+use crate::present::wording::speed::range_text;
+
 use crate::present::wording::notices::notice_text;
 use crate::present::wording::verdict::verdict_text;
 use crate::project::files::FileInfo;
-use minijinja::value::Serde;
-use minijinja::{Environment, Value};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -103,6 +104,7 @@ struct Content {
     totals: Option<String>,
     opset: Option<i64>,
     speed: Option<String>,
+    speed_range: Option<String>,
     advice: Vec<AdviceEntry>,
     findings: Vec<FindingEntry>,
     notes: Vec<NoteEntry>,
@@ -136,6 +138,7 @@ fn shared_table(report: &Report, mut table: Table) -> Table {
     for cell in table.rows.iter_mut().flatten() {
         *cell = report.shared(cell);
     }
+
     table
 }
 
@@ -186,6 +189,7 @@ fn content(report: &Report, format: ReportFormat) -> Content {
         totals: analysis.sized.as_ref().map(totals_text),
         opset: project.model_file.as_ref().map(|file| file.model.graph.opset),
         speed: analysis.mapping.fps.map(|fps| fps.explain()),
+        speed_range: range_text(&analysis.mapping),
         operators: shared_table(report, Table::diagnostics(analysis)),
         advice: report.advice.iter().filter(is_welcome).map(|advice| advice_entry(report, advice)).collect(),
         findings: report.findings().iter().map(|finding| finding_entry(report, finding)).collect(),
@@ -203,6 +207,10 @@ fn charts(report: &Report) -> BTreeMap<&'static str, ChartEntry> {
     let pictures = Pictures::new(report);
     let mut charts = vec![Chart::Stages, Chart::Chips];
     charts.push(if pictures.strip.curves.is_empty() { Chart::Limits } else { Chart::Strip });
+    if report.analysis.mapping.budget.parts.len() > 1 {
+        charts.push(Chart::Budget);
+    }
+
     if report.analysis.sized.is_some() {
         charts.extend([Chart::Layers, Chart::Lifetimes, Chart::Map]);
     }
@@ -214,6 +222,14 @@ fn charts(report: &Report) -> BTreeMap<&'static str, ChartEntry> {
     let entry =
         |chart: Chart| ChartEntry { title: chart.title(), svg: svg::inline(&pictures.scene(chart), chart.title()) };
     charts.into_iter().map(|chart| (chart.id(), entry(chart))).collect()
+}
+
+/// The fonts, the colours and the rules of a page.
+pub(super) fn style_sheet() -> String {
+    let roles =
+        [("text", ColorRole::Text), ("muted", ColorRole::Muted), ("grid", ColorRole::Grid), ("page", ColorRole::Page)];
+    let roles = roles.map(|(name, role)| format!("--{name}:{};", css_colour(role))).concat();
+    format!("{}:root{{{roles}}}\n{STYLE}", svg::font_faces())
 }
 
 /// One offline page. Its first screen stands alone: the verdict, where the limit is crossed, and the options.
@@ -229,10 +245,6 @@ pub fn html(report: &Report) -> String {
         sha256: file.sha256.clone(),
     };
 
-    let roles =
-        [("text", ColorRole::Text), ("muted", ColorRole::Muted), ("grid", ColorRole::Grid), ("page", ColorRole::Page)];
-    let roles = roles.map(|(name, role)| format!("--{name}:{};", css_colour(role))).concat();
-
     let page = Page {
         content: content(report, ReportFormat::Html),
         charts: charts(report),
@@ -243,7 +255,7 @@ pub fn html(report: &Report) -> String {
         baseline: report.baseline.as_ref().map(|baseline| point_label(&baseline.analysis)),
         methods: analysis.resources.iter().filter(|resource| !resource.is_logged()).filter_map(method).collect(),
         files: project.files().chain(project.baseline_file.iter().map(|model| &model.file)).map(file).collect(),
-        style: format!("{}:root{{{roles}}}\n{STYLE}", svg::font_faces()),
+        style: style_sheet(),
         hatch: svg::HATCH,
     };
 
@@ -253,40 +265,4 @@ pub fn html(report: &Report) -> String {
 /// Markdown for a vendor's forum or a pull request.
 pub fn markdown(report: &Report) -> String {
     render(MARKDOWN, &content(report, ReportFormat::Markdown), inert_markdown)
-}
-
-/// Every value goes through `escape`, unless the template marks it as safe.
-fn render(template: &str, values: &impl Serialize, escape: fn(&str) -> String) -> String {
-    let syntax = minijinja::syntax::SyntaxConfig::builder()
-        .trim_blocks(true)
-        .lstrip_blocks(true)
-        .keep_trailing_newline(true)
-        .build();
-    let mut environment = Environment::new();
-    environment.set_syntax(syntax.expect("the default delimiters are valid"));
-    environment.add_filter("fenced", fenced);
-    environment.set_formatter(move |output, _, value| {
-        let text = value.to_string();
-        Ok(output.write_str(&if value.is_safe() { text } else { escape(&text) })?)
-    });
-    environment.render_str(template, Serde(values)).expect("the embedded templates are valid")
-}
-
-/// One line of text that no renderer takes for markup, a link or a mention.
-fn inert_markdown(text: &str) -> String {
-    let mut safe = String::new();
-    for character in html_escape::encode_text(text).chars() {
-        if "\\`*_[]|#~!$@".contains(character) {
-            safe.push('\\');
-        }
-        safe.push(if character.is_control() { ' ' } else { character });
-    }
-    safe
-}
-
-/// A code block whose fence is longer than any inside it.
-fn fenced(text: &str) -> Value {
-    let longest_ticks = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_ticks.max(2) + 1);
-    Value::from_safe_string(format!("{fence}text\n{}\n{fence}", printable(text)))
 }

@@ -4,14 +4,17 @@ use super::Report;
 use crate::analysis::Analysis;
 use crate::analysis::advice::Advice;
 use crate::analysis::notice::Notice;
+use crate::analysis::plan::{Plan, PlanRow};
 use crate::analysis::status::Status;
 use crate::analysis::sweep::SizeRow;
+use crate::analysis::target::SpeedTarget;
+use crate::analysis::tiles::Tiling;
 use crate::analysis::verdict::Verdict;
 use crate::base::figure::{Figure, Origin};
 use crate::base::ids::{DeviceId, ResourceId, VendorId};
 use crate::base::known::Known;
 use crate::base::size::Size;
-use crate::base::units::{Amount, Fps};
+use crate::base::units::{Amount, Fps, Millis};
 use crate::log::findings::Finding;
 use crate::log::links::{Link, LinkBasis};
 use crate::log::messages::{AdviceKind, CompileStage};
@@ -19,9 +22,11 @@ use crate::log::run::{LoggedResource, Options, Outcome};
 use crate::npu::mapping::Stage;
 use crate::npu::resource::Resource;
 use crate::npu::rules::{Diagnostic, Severity};
+use crate::npu::speed::{TimeKind, TimePart};
 use crate::present::wording::advice::{AdviceText, advice_text};
 use crate::present::wording::labels::finding_title;
 use crate::present::wording::notices::{diagnostic_text, notice_text};
+use crate::present::wording::speed::range_text;
 use crate::present::wording::verdict::verdict_text;
 use crate::project::link::LinkedRun;
 use serde::Serialize;
@@ -272,6 +277,40 @@ struct CheckJson<'a> {
     advice: Vec<AdviceJson<'a>>,
     runs: Vec<RunJson<'a>>,
     diagnostics: Vec<DiagnosticJson<'a>>,
+    time: Vec<TimeJson>,
+    target: Option<SpeedTarget>,
+    fps_range: Option<String>,
+    options: &'a Options,
+}
+
+#[derive(Serialize)]
+struct TimeJson {
+    id: TimeKind,
+    ms: Millis,
+    origin: Origin,
+    overlaps: bool,
+}
+
+#[derive(Serialize)]
+struct PlanRowJson<'a> {
+    model: &'a str,
+    device: &'a DeviceId,
+    chips: u32,
+    size: Option<Size>,
+    safe_size: Option<Size>,
+    tiles: u32,
+    frame: Option<Size>,
+    options: &'a Options,
+    status: Status,
+    fps: Option<Figure<Fps>>,
+}
+
+#[derive(Serialize)]
+struct PlanJson<'a> {
+    schema: u32,
+    camera: Size,
+    target_fps: Fps,
+    plans: Vec<PlanRowJson<'a>>,
 }
 
 #[derive(Serialize)]
@@ -304,8 +343,19 @@ pub fn check<'a>(report: &'a Report) -> String {
     let stage = |stage: &'a Stage| StageJson { name: &stage.name, fps: stage.fps, bottleneck: &stage.bottleneck };
     let notice = |notice: &Notice| NoticeJson { id: notice.id(), text: notice_text(analysis, notice) };
 
+    let time = |part: &TimePart| TimeJson {
+        id: part.kind,
+        ms: part.time.value,
+        origin: part.time.origin,
+        overlaps: part.overlaps,
+    };
+
     pretty(&CheckJson {
         schema: SCHEMA,
+        time: analysis.mapping.budget.parts.iter().map(time).collect(),
+        target: analysis.target(),
+        fps_range: range_text(&analysis.mapping),
+        options: &analysis.options,
         point: PointJson::of(analysis),
         stages: analysis.mapping.schedule.stages.iter().map(stage).collect(),
         notices: analysis.notices.iter().map(notice).collect(),
@@ -330,4 +380,27 @@ pub fn sizes<'a>(rows: &'a [SizeRow]) -> String {
 /// What `chipfit sweep --devices --json` prints.
 pub fn devices(answers: &[Analysis]) -> String {
     pretty(&DevicesJson { schema: SCHEMA, devices: answers.iter().map(PointJson::of).collect() })
+}
+
+/// What `chipfit plan --json` prints.
+pub fn plan<'a>(plan: &'a Plan) -> String {
+    let row = |row: &'a PlanRow| PlanRowJson {
+        model: &row.model_name,
+        device: &row.device.id,
+        chips: row.chips,
+        size: row.choice.map(|choice| choice.size),
+        safe_size: row.safe_size,
+        tiles: row.tiling.map_or(1, Tiling::count),
+        frame: row.choice.map(|choice| choice.frame),
+        options: &row.options,
+        status: row.status,
+        fps: row.choice.map(|choice| choice.fps),
+    };
+
+    pretty(&PlanJson {
+        schema: SCHEMA,
+        camera: plan.request.camera,
+        target_fps: plan.request.target,
+        plans: plan.rows.iter().map(row).collect(),
+    })
 }

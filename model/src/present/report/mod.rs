@@ -5,6 +5,7 @@ pub mod csv;
 mod document;
 pub mod json;
 mod pictures;
+pub mod plan;
 pub mod scrub;
 pub mod svg;
 pub mod table;

@@ -5,6 +5,7 @@ use crate::analysis::progress::Progress;
 use crate::analysis::sweep::{Strip, sweep_map, sweep_strip};
 use crate::npu::mapping::{Mapping, OccupancyRow};
 use crate::present::chart::Chart;
+use crate::present::chart::budget::budget_chart;
 use crate::present::chart::layers::LayerChart;
 use crate::present::chart::limits::limits_chart;
 use crate::present::chart::occupancy::occupancy_chart;
@@ -46,30 +47,35 @@ impl<'a> Pictures<'a> {
         match chart {
             Chart::Overview | Chart::Layers => layers.bars(WIDTH, 250.0),
             Chart::Lifetimes => layers.lifetimes(WIDTH, 110.0),
+            Chart::Budget => budget_chart(analysis, WIDTH, 110.0),
             Chart::Limits => {
                 limits_chart(analysis, baseline, WIDTH, height_of_rows(analysis.resources.len(), 36.0) - 30.0)
             }
             Chart::Stages => {
-                let baseline = baseline.map(|baseline| &baseline.mapping.schedule);
-                Timeline { schedule, baseline, selected: None, span: None }
-                    .scene(WIDTH, height_of_rows(schedule.stages.len() + 1, 22.0))
+                let timeline = Timeline {
+                    baseline: baseline.map(|baseline| &baseline.mapping),
+                    ..Timeline::of(&analysis.mapping)
+                };
+
+                timeline.scene(WIDTH, timeline.least_height().max(height_of_rows(schedule.stages.len() + 1, 22.0)))
             }
             Chart::Chips => {
                 let height = match &occupancy.rows[..] {
                     [OccupancyRow { stage: None, units, .. }] => height_of_rows(units.len().div_ceil(6), 124.0),
                     rows => height_of_rows(rows.len(), 54.0),
                 };
+
                 occupancy_chart(occupancy, None, None, WIDTH, height)
             }
             Chart::Strip => {
                 strip_chart(&self.strip, analysis, baseline.and_then(|baseline| baseline.size), WIDTH, 190.0)
             }
             Chart::Map => {
-                let grid = map_grid(map_extent(&self.strip), false);
+                let grid = map_grid(map_extent(&self.strip), analysis.question.target_fps.is_some());
                 let map = sweep_map(workspace, &analysis.question, grid, &Progress::default()).unwrap_or_default();
                 map_chart(&map, analysis, MapColour::Headroom, WIDTH, 420.0)
             }
-            Chart::Speed => Plot::speed(&self.strip).scene(WIDTH, 260.0),
+            Chart::Speed => Plot::speed(&self.strip, analysis.question.target_fps).scene(WIDTH, 260.0),
             Chart::Resources => Plot::resources(&self.strip).scene(WIDTH, 260.0),
             Chart::Search => match self.report.run().and_then(Plot::search) {
                 Some(plot) => plot.scene(WIDTH, 260.0),
@@ -100,5 +106,6 @@ pub fn svg_file(report: &Report, chart: Chart) -> String {
         let gap = Scene::new(0.0, 0.0);
         scenes.extend([gap, line(chart.title(), TextStyle::body(ColorRole::Text).bold()), pictures.scene(chart)]);
     }
+
     svg::document(&scenes)
 }

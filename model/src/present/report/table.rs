@@ -2,6 +2,7 @@
 
 use crate::analysis::Analysis;
 use crate::analysis::metric::Metric;
+use crate::analysis::plan::{Pick, Plan, PlanRow};
 use crate::analysis::status::Status;
 use crate::analysis::sweep::SizeRow;
 use crate::analysis::verdict::RunSummary;
@@ -119,6 +120,40 @@ impl Table {
         };
 
         Table::of(&["Device", "Status", "Speed", "Nearest limit", "Largest size"], answers.iter().map(row))
+    }
+
+    /// A plan's rows, best first.
+    pub fn plan(plan: &Plan) -> Table {
+        let cells = |(index, row): (usize, &PlanRow)| {
+            let why_not = if row.status.is_bad() {
+                "no size fits"
+            } else if row.curve.is_empty() {
+                UNKNOWN
+            } else {
+                "too slow"
+            };
+
+            let tiles = row.tiling.map(|tiling| format!("{} × {} of {}", tiling.across, tiling.down, tiling.frame));
+            let of_choice = |text: fn(Pick) -> String| row.choice.map(text).unwrap_or_default();
+
+            vec![
+                (index + 1).to_string(),
+                row.model_name.clone(),
+                row.device.label(row.chips),
+                row.choice.map_or(why_not.into(), |choice| choice.size.to_string()),
+                tiles.unwrap_or_default(),
+                of_choice(|choice| choice.fps.to_string()),
+                of_choice(|choice| format!("{:.0} to {:.0}", choice.fps.low.0, choice.fps.high.0)),
+                row.safe_size.map(String::from).unwrap_or_default(),
+                status_words(row.status).into(),
+                options_text(&row.options),
+            ]
+        };
+
+        Table::of(
+            &["#", "Model", "Device", "Size", "Tiles", "Speed", "Range", "Safe size", "Status", "Options"],
+            plan.rows.iter().enumerate().map(cells),
+        )
     }
 
     /// One question at several sizes.

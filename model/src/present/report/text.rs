@@ -7,6 +7,7 @@ use crate::log::findings::Finding;
 use crate::present::wording::advice::{AdviceText, advice_text, trial_text};
 use crate::present::wording::labels::{finding_heading, totals_text};
 use crate::present::wording::notices::notice_text;
+use crate::present::wording::speed::range_text;
 use crate::present::wording::verdict::{VerdictText, verdict_text};
 
 const MOST_NODES: usize = 12;
@@ -33,6 +34,7 @@ pub fn check(report: &Report) -> String {
             text += &format!("\n{title}\n{body}");
         }
     }
+
     printable(&text)
 }
 
@@ -53,11 +55,13 @@ fn opening(report: &Report) -> Vec<String> {
 
     if let Some(fps) = analysis.mapping.fps {
         lines.push(format!("  Whole model: {}", fps.explain()));
+        lines.extend(range_text(&analysis.mapping).map(|why| format!("  {why}")));
     }
 
     if !nodes.is_empty() {
         lines.push(format!("  To blame: {}", nodes[..nodes.len().min(MOST_NODES)].join(", ")));
     }
+
     lines
 }
 
@@ -67,6 +71,7 @@ fn finding_lines(report: &Report, finding: &Finding) -> String {
     if finding.is_fatal {
         text.extend(finding.text.lines().take(MOST_QUOTED_LINES).map(|line| format!("      {line}\n")));
     }
+
     text
 }
 

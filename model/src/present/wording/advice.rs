@@ -1,8 +1,10 @@
 //! Advice in plain words.
 
 use super::labels::status_words;
-use crate::analysis::advice::{Action, DecodingReason, SizeReason, TILE_OVERLAP, Tiling, Trial};
+use crate::analysis::advice::{Action, DecodingReason, FasterOption, SizeReason, Trial};
+use crate::analysis::tiles::{TILE_OVERLAP, Tiling};
 use crate::base::size::Size;
+use crate::base::units::Percent;
 use crate::npu::rules::Position;
 
 /// A piece of advice as it is shown.
@@ -25,9 +27,7 @@ pub fn advice_text(action: &Action) -> AdviceText {
             format!("The need for {} is the same at every input size.", kind.label),
         ),
         Action::Cure(cure) => text(&cure.title, &cure.detail),
-        Action::FasterOption(option) => {
-            text(format!("Set the {} to {}", option.label.to_lowercase(), option.value), "Faster by estimate.")
-        }
+        Action::FasterOption(option) => faster_text(option),
         Action::CutDecoding(reason) => decoding_text(*reason),
         Action::ProposedCut => text(
             "End the model where the parser proposes",
@@ -71,6 +71,25 @@ pub fn advice_text(action: &Action) -> AdviceText {
     }
 }
 
+fn gain_text(gain: f64) -> String {
+    if gain < 2.0 {
+        format!("≈{} faster.", Percent(100.0 * (gain - 1.0)))
+    } else {
+        format!("≈{gain:.1} times as fast.")
+    }
+}
+
+fn faster_text(option: &FasterOption) -> AdviceText {
+    let latency = option
+        .batch_latency
+        .map(|time| format!(" A result then takes {time} to arrive, besides the wait for the batch to fill."))
+        .unwrap_or_default();
+    text(
+        format!("Set the {} to {}", option.label.to_lowercase(), option.remedy.value),
+        format!("{} {}{latency}", gain_text(option.gain), option.remedy.meaning),
+    )
+}
+
 const TRAP: &str = "Do not take the end nodes that the parser recommends: they lie inside the decoding, so the parse \
     passes and the run dies later.";
 
@@ -81,6 +100,7 @@ fn decoding_text(reason: DecodingReason) -> AdviceText {
         DecodingReason::LeftIn => host.into(),
         DecodingReason::LeftInWithTrap => format!("{host} {TRAP}"),
     };
+
     text("End the model at its head convolutions", detail)
 }
 
@@ -126,6 +146,7 @@ fn resize_text(size: Size, reason: SizeReason) -> AdviceText {
             let detail = format!("It lies halfway between {pass}, which compiled, and {failure}, which failed.");
             return text(format!("Compile {size} next"), detail);
         }
+        SizeReason::Faster(gain) => &format!("{} It has half the pixels, so check the accuracy.", gain_text(gain)),
         SizeReason::HoldsTarget(fps) => {
             let detail = "The largest size of this shape that holds the target and is not over a limit.";
             return text(format!("Use {size} for {fps}"), detail);

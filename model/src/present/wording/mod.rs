@@ -3,4 +3,5 @@
 pub mod advice;
 pub mod labels;
 pub mod notices;
+pub mod speed;
 pub mod verdict;

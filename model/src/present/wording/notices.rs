@@ -25,7 +25,9 @@ pub fn notice_text(analysis: &Analysis, notice: &Notice) -> String {
             "Of several models, {chosen} has the most nodes and was taken. Name {} to use that instead.",
             others.join(" or ")
         ),
-        Notice::AssumedTuning(fps) => format!("The speed is that of a tuned build. The default flow would give {fps}."),
+        Notice::AssumedTuning(fps) => format!(
+            "The speed is that of a build tuned as the model zoo's are. The compiler's default level would give {fps}."
+        ),
         Notice::AssumedCut => {
             let ends = analysis.network().map(|network| first_and_count(&network.cut.end)).unwrap_or_default();
             format!("The verdict holds only if the compiler is told to end the model at {ends}, before its decoding.")
@@ -74,6 +76,7 @@ fn mentions_text(mentions: &Mentions) -> String {
     if others.is_empty() {
         return text;
     }
+
     format!("{text} They also name {}; if the log is of that, say so (--log-size).", others.join(" and "))
 }
 
@@ -169,6 +172,7 @@ fn short_list<T>(items: &[T], text: impl Fn(&T) -> String) -> String {
     if items.len() > MOST_LISTED {
         parts.push(format!("and {} more", items.len() - MOST_LISTED));
     }
+
     parts.join("; ")
 }
 

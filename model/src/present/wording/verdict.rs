@@ -3,6 +3,7 @@
 use super::advice::first_and_count;
 use super::labels::{layer_label, need_text, options_text, run_label, stage_words};
 use super::notices::{diagnosed_node, severity_words};
+use super::speed::{budget_text, target_text};
 use crate::analysis::Analysis;
 use crate::analysis::notice::Notice;
 use crate::analysis::verdict::{CompilerError, Reason, RunSummary, SmallerInput, Success, WayOut};
@@ -16,6 +17,7 @@ use crate::log::scan::on_one_line;
 use crate::npu::mapping::{Stage, Timing};
 use crate::npu::resource::Resource;
 use crate::npu::rules::Diagnostic;
+use crate::npu::speed::TimeKind;
 
 /// A quoted error is cut to this many characters, to fit a headline.
 const LONGEST_QUOTE: usize = 170;
@@ -39,8 +41,10 @@ impl VerdictText {
             if !self.detail.is_empty() {
                 self.detail.push(' ');
             }
+
             self.detail += &sentence;
         }
+
         self
     }
 
@@ -53,16 +57,24 @@ impl VerdictText {
 /// The words for an analysis' verdict.
 pub fn verdict_text(analysis: &Analysis) -> VerdictText {
     let mut text = reason_text(analysis);
+    if let Some(target) = analysis.target()
+        && !analysis.verdict.status.is_bad()
+    {
+        text.headline += &format!(" {}", target_text(target, analysis.mapping.fps));
+    }
+
     if analysis.notices.contains(&Notice::AssumedCut) {
         text.headline.insert_str(0, "If cut before its decoding: ");
         text.headline = text.headline.replacen(": No ", ": no ", 1);
     }
+
     text
 }
 
 fn reason_text(analysis: &Analysis) -> VerdictText {
     let at = at_point(analysis);
-    let speed = speed(analysis).map(|speed| speed + ".");
+    let budget = budget_text(&analysis.mapping.budget).map(|budget| format!(" {budget}")).unwrap_or_default();
+    let speed = speed(analysis).map(|speed| format!("{speed}.{budget}"));
     let said = |run: &RunSummary| run.error.as_ref().map(|error| format!("It said {}.", quote(&error.text)));
     let plain = |headline: &str, detail: &str| VerdictText::new(headline).and(detail.to_owned());
 
@@ -87,6 +99,7 @@ fn reason_text(analysis: &Analysis) -> VerdictText {
             let range = |needed: Figure| {
                 format!("The limit lies inside the estimate's range, {} to {}.", needed.low, needed.high)
             };
+
             VerdictText::new(need(analysis, resource)).and(resource.needed.map(range))
         }
         Reason::LargerPass(run) => {
@@ -180,8 +193,10 @@ fn clause<'a>(error: &'a str, message: &KnownMessage) -> &'a str {
 
 fn compiled(mut text: VerdictText, analysis: &Analysis, success: &Success) -> VerdictText {
     let schedule = &analysis.mapping.schedule;
-    if let Some(Stage { bottleneck: Some(layer), fps: Some(fps), place: Some(_), .. }) =
-        schedule.slowest().map(|id| &schedule.stages[id.0])
+    let is_computing = analysis.mapping.budget.parts.first().is_none_or(|largest| largest.kind == TimeKind::Compute);
+    if is_computing
+        && let Some(Stage { bottleneck: Some(layer), fps: Some(fps), place: Some(_), .. }) =
+            schedule.slowest().map(|id| &schedule.stages[id.0])
     {
         text = text.and(format!("The slowest layer is {layer}, at {fps}."));
     }
@@ -243,6 +258,7 @@ fn compiler_error(analysis: &Analysis, error: &CompilerError) -> VerdictText {
     if error.has_mapping {
         text = text.and(speed(analysis).map(|best| format!("The best valid partition gave {best}.")));
     }
+
     text
 }
 

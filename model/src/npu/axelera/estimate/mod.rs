@@ -2,77 +2,46 @@
 
 pub mod needs;
 pub mod tile;
+mod time;
 
 use super::limits::L1;
 use super::options::MetisOptions;
 use super::profile::MetisProfile;
 use crate::base::figure::Figure;
-use crate::base::ids::{LayerId, StageId};
+use crate::base::ids::StageId;
 use crate::base::numerals::counted;
-use crate::base::units::{Fps, Seconds};
-use crate::layers::LayerKind;
-use crate::layers::sized::SizedLayers;
+use crate::base::units::{Bytes, Quantity};
 use crate::log::run::Timed;
 use crate::npu::device::MAX_UNITS;
+use crate::npu::host_link::hold_to_link;
 use crate::npu::mapping::{
     Gauge, HardwareUnit, LayerSpeed, MappedLayer, Mapping, Occupancy, Schedule, Stage, Timing, slowest_of,
 };
+
+use crate::npu::speed::TimeKind;
+use time::CoreFrame;
+
 use crate::npu::resource::Resource;
-use crate::npu::vendor::{EstimateInput, round_up};
-use tile::{output_bytes, smallest_tile};
+use crate::npu::vendor::EstimateInput;
+use tile::smallest_tile;
 
 const GAUGE_LABELS: [&str; 3] = ["L1", "L2 share", "DDR share"];
 /// No log times single layers, so their figures are only a guide.
 const LAYER_DOUBT: f64 = 3.0;
 
-/// A layer's time on one core: products with channels padded to the lanes, maps moved, and a fixed cost to start.
-fn layer_time(sized: &SizedLayers, id: LayerId, profile: &MetisProfile) -> Option<Seconds> {
-    let output = sized.layer(id).output?;
-    if matches!(sized.network.layer(id).kind, LayerKind::Input | LayerKind::Reshape) {
-        return Some(Seconds(0.0));
-    }
-
-    let depth = sized.layer(id).macs?.0 / output.values().max(1.0);
-    let padded_values = output.rows * output.width * round_up(output.channels, profile.lanes);
-    let products = padded_values * round_up(depth, profile.lanes) * output.value_bytes.powi(2);
-    let computing = products / (profile.core_macs_per_second * profile.array_use);
-    let moving = output_bytes(sized, id, profile.lanes)?.0 / profile.map_bytes_per_second;
-    Some(Seconds(computing + moving) + profile.layer_start)
-}
-
-fn frame_time(sized: &SizedLayers, profile: &MetisProfile) -> Option<Seconds> {
-    let time: Option<Seconds> = sized.network.ids().map(|id| layer_time(sized, id, profile)).sum();
-    time.filter(|time| time.0 > 0.0)
-}
-
-fn whole_speed(input: &EstimateInput, profile: &MetisProfile, cores: f64) -> Option<Figure<Fps>> {
-    let now = input.sized.and_then(|sized| frame_time(sized, profile));
-    if let Some(anchor) = input.anchor
-        && let Some(measured) = anchor.run.measured(Timed::Device)
-    {
-        if anchor.is_exact {
-            return Some(Figure::logged(measured));
-        }
-
-        if let Some(then) = anchor.sized.and_then(|sized| frame_time(sized, profile)) {
-            return Some(Figure::within_factor(measured * (then / now?), profile.fps_spread.sqrt()));
-        }
-    }
-
-    Some(Figure::within_factor(Fps(cores / now?.0), profile.fps_spread))
-}
-
 /// How the model sits on the cores.
 pub fn mapping(input: &EstimateInput, resources: &[Resource]) -> Mapping {
     let profile = MetisProfile::of(input.device);
-    let cores = input.options.get::<MetisOptions>().cores(profile);
-    let fps = whole_speed(input, profile, cores);
+    let options: &MetisOptions = input.options.get();
+    let cores = options.cores(profile);
+    let frame = input.sized.and_then(|sized| CoreFrame::of(sized, profile, options));
+    let fps = frame.as_ref().map(CoreFrame::fps);
 
     let mut layers = Vec::new();
     let mut speeds = Vec::new();
     if let Some(sized) = input.sized {
         for id in sized.network.ids() {
-            let time = layer_time(sized, id, profile).filter(|time| time.0 > 0.0);
+            let time = frame.as_ref().map(|frame| frame.costs[id.0].time).filter(|time| time.0 > 0.0);
             let fps = time.map(|time| Figure::within_factor(time.fps() * cores, LAYER_DOUBT));
             layers.push(MappedLayer { held: smallest_tile(sized, id, profile.lanes), fps, stage: Some(StageId(1)) });
             if let Some(fps) = fps {
@@ -92,15 +61,28 @@ pub fn mapping(input: &EstimateInput, resources: &[Resource]) -> Mapping {
         note: "No partitions: each core runs the whole model. Only a run can time the host.".into(),
     };
 
-    Mapping {
-        untuned: None,
+    let mut mapping = Mapping {
         layers,
         held_label: Some("Smallest tile"),
         held_limit: Some(L1.id.clone()),
         fps,
         schedule,
         occupancy: occupancy(input, resources, cores as usize),
+        ..Mapping::default()
+    };
+
+    if let Some((frame, sized)) = frame.zip(input.sized) {
+        mapping.budget.add(TimeKind::Compute, frame.spread.part(frame.compute));
+        mapping.budget.add(TimeKind::Memory, frame.spread.part(frame.memory));
+        mapping.budget.add(TimeKind::Streaming, frame.spread.part(frame.streaming));
+        mapping.doubts = frame.spread.doubts;
+
+        let sent: Bytes = sized.sources().map(|map| tile::stored_bytes(map, profile.lanes, true)).sum();
+        let received = sized.results().map(|map| tile::stored_bytes(map, profile.lanes, false)).sum();
+        hold_to_link(&mut mapping, options.link, sent.max(received));
     }
+
+    mapping
 }
 
 fn occupancy(input: &EstimateInput, resources: &[Resource], cores: usize) -> Occupancy {
@@ -110,5 +92,6 @@ fn occupancy(input: &EstimateInput, resources: &[Resource], cores: usize) -> Occ
         layers: input.sized.map(|sized| sized.network.ids().collect()),
         ..HardwareUnit::default()
     };
+
     Occupancy::fixed((0..cores.clamp(1, MAX_UNITS)).map(core).collect(), "Every core holds the whole model.")
 }

@@ -1,16 +1,18 @@
 //! A model's contexts with their figures, whether logged or estimated.
 
 use super::cost::{LayerWork, node_memory};
-use super::partition::{EstimatedContext, estimate_partition};
+use super::frame::{Frame, Planner};
+use super::partition::{context_count, split};
 use crate::base::figure::Figure;
 use crate::base::ids::{LayerId, StageId};
-use crate::base::units::{Bytes, Fps, Millis, Percent, Seconds};
+use crate::base::units::{Bytes, Fps, Millis, Percent, Quantity, Seconds};
 use crate::layers::sized::SizedLayers;
 use crate::npu::hailo::profile::HailoProfile;
 use crate::npu::mapping::{Gauge, HardwareUnit, LayerSpeed, MappedLayer, OccupancyRow, Stage, slowest_of};
 use crate::npu::resource::Level;
 use crate::npu::vendor::EstimateInput;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 /// What an estimated partition and a logged one both become.
 #[derive(Default)]
@@ -23,7 +25,6 @@ pub struct ContextPlan {
     pub traffic: Option<Figure<Bytes>>,
     pub fps: Option<Figure<Fps>>,
     pub is_logged: bool,
-    pub needs_tuning: bool,
 }
 
 /// A cluster with its control, compute and memory in use.
@@ -53,74 +54,55 @@ impl ContextPlan {
         ContextPlan { layers: vec![MappedLayer::default(); layer_count], ..ContextPlan::default() }
     }
 
-    /// Our own partition. `None` without a model and a device.
-    pub fn estimated(input: &EstimateInput) -> Option<ContextPlan> {
-        if !input.is_device_known {
-            return None;
+    /// Our own partition, in which all contexts take the same time.
+    pub fn estimated(input: &EstimateInput, planner: &Planner, frame: &Frame) -> ContextPlan {
+        let spread = planner.profile.fps_spread;
+        let ranges = split(planner, frame, context_count(input, frame));
+        let time = frame.compute / ranges.len() as f64;
+
+        let mut plan = ContextPlan::empty(input);
+        for layers in ranges {
+            plan.add_estimated(planner, layers, frame.pace, time);
         }
 
-        let sized = input.sized?;
-        let profile = HailoProfile::of(input.device);
-        let partition = estimate_partition(input, sized)?;
-
-        let mut plan = ContextPlan { needs_tuning: partition.needs_tuning, ..ContextPlan::empty(input) };
-        for context in &partition.contexts {
-            plan.add_estimated(context, &partition.works, sized, profile);
+        if !frame.is_single() {
+            plan.overhead = Some(Figure::within_factor(frame.switching.millis(), spread));
         }
 
-        let spread = profile.fps_spread;
-        let busy: Seconds = partition.contexts.iter().map(|context| context.time).sum();
-        if plan.stages.len() > 1 {
-            plan.overhead = Some(Figure::within_factor(partition.overhead.millis(), spread));
-        }
-
-        plan.traffic =
-            Some(Figure::within_factor(partition.contexts.iter().map(|context| context.traffic).sum(), spread));
-        plan.fps = Some(Figure::within_factor((busy + partition.overhead).fps(), spread));
-        Some(plan)
+        plan
     }
 
-    fn add_estimated(
-        &mut self,
-        context: &EstimatedContext,
-        works: &[LayerWork],
-        sized: &SizedLayers,
-        profile: &HailoProfile,
-    ) {
+    fn add_estimated(&mut self, planner: &Planner, range: Range<usize>, pace: Seconds, time: Seconds) {
         let index = self.stages.len();
-        let speed = |time: Seconds| Figure::within_factor(time.fps(), profile.fps_spread);
-        let layers: Vec<LayerId> = context.layers.clone().map(LayerId).collect();
+        let speed = |time: Seconds| Figure::within_factor(time.fps(), planner.profile.fps_spread);
+        let layers: Vec<LayerId> = range.clone().map(LayerId).collect();
 
         let mut speeds = Vec::new();
         for &id in &layers {
-            let time = works[id.0].time_within(context.target);
+            let own = planner.works[id.0].time_within(pace).min(time);
             self.layers[id.0].stage = Some(StageId(index));
-            if time.0 > 0.0 {
-                self.layers[id.0].fps = Some(speed(time));
+            if own.0 > 0.0 {
+                self.layers[id.0].fps = Some(speed(own));
                 speeds.push(LayerSpeed {
-                    name: sized.network.layer(id).name.clone(),
-                    fps: speed(time),
+                    name: planner.sized.network.layer(id).name.clone(),
+                    fps: speed(own),
                     layer: Some(id),
                 });
             }
         }
 
-        let pace_setter = slowest_of(&speeds).filter(|slowest| slowest.fps.value / context.time.fps() < 1.01);
+        let bottleneck = slowest_of(&speeds).map(|slowest| slowest.name.clone());
         self.stages.push(Stage {
             name: context_name(index),
-            fps: Some(speed(context.time)),
-            bottleneck: Some(pace_setter.map_or("its input or output".into(), |slowest| slowest.name.clone())),
+            fps: Some(speed(time)),
+            bottleneck,
             speeds,
-            traffic: (index > 0).then(|| Figure::within_factor(context.traffic, profile.fps_spread)),
-            place: None,
+            ..Stage::default()
         });
 
-        let load = context.load;
-        let shares = [load.lcus / profile.lcus, load.subclusters / profile.subclusters, load.cuts / profile.cuts];
-        let total = cluster(
-            "All clusters".into(),
-            shares.map(|share| Some(Figure::within_factor(Percent(100.0 * share), 1.3))),
-        );
+        // The compiler moves a layer on rather than overfill a context.
+        let in_use = |share: f64| Some(Figure::within_factor(Percent(100.0 * share.min(1.0)), 1.3));
+        let total = cluster("All clusters".into(), planner.load(range, pace).shares(planner.profile).map(in_use));
         self.clusters.push(vec![HardwareUnit { is_total: true, layers: Some(layers), ..total }]);
     }
 

@@ -1,28 +1,24 @@
 //! What one layer costs on a Hailo device: subclusters, pieces, layer controllers and memory cuts.
 //!
-//! The constants were read off the per-layer tables of public logs; docs/hailo.md gives the figures.
+//! The constants here were read off the per-layer tables of public logs. Those in the profile are fitted.
 
 use crate::base::figure::Figure;
 use crate::base::ids::LayerId;
 use crate::base::units::{Bytes, Seconds};
+use crate::graph::operators::Family;
 use crate::layers::sized::{EdgeSize, FeatureMap, SizedLayers};
-use crate::layers::{Layer, LayerGraph, LayerKind};
-use crate::npu::hailo::profile::HailoProfile;
+use crate::layers::{Edge, LayerGraph, LayerKind};
+use crate::npu::hailo::profile::{HailoProfile, LayerCosts};
 use crate::npu::vendor::round_up;
 
 /// A subcluster works on this many pixels of a row at once.
 const PIXELS: f64 = 8.0;
 const PIECE_SUBCLUSTERS: f64 = 8.0;
-/// Finishing one output value costs as much as this many products.
-const FINISH_MACS: f64 = 40.0;
-/// Layers without dense products cannot use more than one subcluster a piece. Their cost in products, for each
-/// value under the kernel, or each value written.
-const DEPTHWISE_MACS: f64 = 10.0;
-const POOL_MACS: f64 = 16.0;
-const ELEMENTWISE_MACS: f64 = 24.0;
+/// Moving one value costs as much as this many products.
 const COPY_MACS: f64 = 8.0;
-/// Max, subtract, sum and multiply.
-const SOFTMAX_NODES: f64 = 4.0;
+
+/// In a product of two maps, one of them has to be loaded as the weights first.
+const MAP_PRODUCT_COST: f64 = 2.0;
 /// The compiler's default for moving a long edge out to DDR (`automatic_ddr_l3_cuts_threshold`).
 const DDR_CUTS: f64 = 25.0;
 
@@ -42,19 +38,84 @@ pub fn window_cuts(edge: &EdgeSize, profile: &HailoProfile) -> f64 {
     cuts_for(edge.window_rows + 1.0, edge.map, profile)
 }
 
-/// The cuts that an edge within a context takes. One that is too long goes through DDR, and keeps only its window.
+/// The cuts that an edge within a context takes. What is beyond the threshold goes through DDR.
 pub fn edge_cuts(edge: &EdgeSize, profile: &HailoProfile) -> f64 {
     let least = window_cuts(edge, profile);
 
     let all = cuts_for(edge.rows + 1.0, edge.map, profile);
 
-    if edge.rows > profile.edge_rows || all > least + DDR_CUTS { least } else { all }
+    all.min(least + DDR_CUTS)
 }
 
-/// An addition straight after a convolution that has no activation is done by that convolution.
-fn folds_into_conv(network: &LayerGraph, add: LayerId) -> bool {
-    let is_bare = |layer: &Layer| layer.kind.multiplies() && layer.consumers.len() == 1 && layer.is_bare;
-    network.inputs(add).iter().any(|edge| is_bare(network.layer(edge.from)))
+/// Whether the layer costs nothing, because it is only a view or because the product before it does its work.
+fn is_folded(network: &LayerGraph, id: LayerId) -> bool {
+    let through_views = |edge: &Edge| {
+        let mut source = edge.from;
+        while let (LayerKind::Reshape, [_], [before]) =
+            (network.layer(source).kind, &network.layer(source).consumers[..], network.inputs(source))
+        {
+            source = before.from;
+        }
+
+        network.layer(source)
+    };
+
+    let mut products = network
+        .inputs(id)
+        .iter()
+        .map(through_views)
+        .filter(|source| source.kind.multiplies() && source.consumers.len() == 1);
+
+    match network.layer(id).kind {
+        LayerKind::Reshape | LayerKind::Activation => true,
+        LayerKind::Add => products.any(|product| product.is_bare),
+        LayerKind::Norm => is_batch_norm(network, id) && products.next().is_some(),
+        _ => false,
+    }
+}
+
+fn is_batch_norm(network: &LayerGraph, id: LayerId) -> bool {
+    network.nodes(id).any(|node| node.family() == Family::BatchNorm)
+}
+
+/// The layer's work for one frame, in products.
+fn work_in_macs(sized: &SizedLayers, id: LayerId, output: FeatureMap, costs: &LayerCosts) -> Option<f64> {
+    let layer = sized.network.layer(id);
+    let values = output.rows * row_bytes(output).0 / output.value_bytes;
+
+    Some(match layer.kind {
+        LayerKind::Depthwise => values * layer.taps * costs.depthwise_macs,
+        kind if kind.multiplies() => {
+            let mut products = sized.layer(id).macs?.0 / output.values().max(1.0);
+            if layer.groups > 1 {
+                products = products.max(layer.taps * costs.least_group_channels);
+            }
+
+            // A 16-bit product is four 8-bit ones.
+            let macs = values * (products * output.value_bytes.powi(2) + costs.finish_macs);
+            if kind == LayerKind::MatMul { macs * MAP_PRODUCT_COST } else { macs }
+        }
+        LayerKind::AvgPool if layer.window_rows > 2.0 => values * layer.taps * costs.wide_average_macs,
+        LayerKind::MaxPool | LayerKind::AvgPool if layer.taps > 1.0 => values * layer.taps * costs.pool_macs,
+        LayerKind::Input | LayerKind::Concat | LayerKind::Split => values * COPY_MACS * output.value_bytes,
+        _ => {
+            let read = sized.inputs(id).map(|edge| edge.map.values()).fold(values, f64::max);
+            read * costs.elementwise_macs * output.value_bytes
+        }
+    })
+}
+
+/// How many nodes the compiler makes of the layer, before it splits any for speed.
+fn node_count(network: &LayerGraph, id: LayerId, costs: &LayerCosts) -> f64 {
+    let layer = network.layer(id);
+    match layer.kind {
+        LayerKind::Norm if !is_batch_norm(network, id) => costs.norm_nodes,
+        LayerKind::Softmax => costs.softmax_nodes,
+        LayerKind::Depthwise if layer.taps > 9.0 => costs.large_depthwise_nodes,
+        LayerKind::Conv if layer.groups > 1 => costs.grouped_nodes,
+        _ if layer.stalls => costs.stall_nodes,
+        _ => 1.0,
+    }
 }
 
 /// A layer's work, before it is given a speed.
@@ -64,7 +125,8 @@ pub struct LayerWork {
     pub time: Seconds,
     piece_subclusters: f64,
     least_pieces: f64,
-    nodes: f64,
+    /// None for a layer that is folded away.
+    pub nodes: f64,
     pub weight_cuts: f64,
 }
 
@@ -86,26 +148,11 @@ impl LayerWork {
 
         let output = size.output?;
 
-        let values = output.rows * row_bytes(output).0 / output.value_bytes;
+        if is_folded(&sized.network, id) {
+            return Some(LayerWork::default());
+        }
 
-        let macs = match layer.kind {
-            LayerKind::Reshape => return Some(LayerWork::default()),
-            LayerKind::Add if folds_into_conv(&sized.network, id) => return Some(LayerWork::default()),
-            LayerKind::Depthwise => values * layer.taps * DEPTHWISE_MACS,
-            kind if kind.multiplies() => {
-                // A 16-bit product is four 8-bit ones.
-                let products = size.macs?.0 / output.values().max(1.0) * output.value_bytes.powi(2);
-
-                values * (products + FINISH_MACS)
-            }
-
-            LayerKind::MaxPool | LayerKind::AvgPool if layer.taps > 1.0 => values * layer.taps * POOL_MACS,
-            LayerKind::Input | LayerKind::Concat | LayerKind::Split => values * COPY_MACS * output.value_bytes,
-            _ => {
-                let read = sized.inputs(id).map(|edge| edge.map.values()).fold(values, f64::max);
-                read * ELEMENTWISE_MACS * output.value_bytes
-            }
-        };
+        let macs = work_in_macs(sized, id, output, &profile.costs)?;
 
         let weight_cuts = (size.weights.unwrap_or_default() / profile.cut_bytes).ceil();
 
@@ -118,10 +165,10 @@ impl LayerWork {
         let is_dense = layer.kind.multiplies() && layer.kind != LayerKind::Depthwise;
 
         Some(LayerWork {
-            time: Seconds(macs / (profile.subcluster_macs_per_second * profile.array_use)),
+            time: Seconds(macs / profile.subcluster_macs_per_second),
             piece_subclusters: if is_dense { PIECE_SUBCLUSTERS } else { 1.0 },
             least_pieces: pieces_for_width.max(pieces_for_weights).ceil().max(1.0),
-            nodes: if layer.kind == LayerKind::Softmax { SOFTMAX_NODES } else { 1.0 },
+            nodes: node_count(&sized.network, id, &profile.costs),
             weight_cuts,
         })
     }

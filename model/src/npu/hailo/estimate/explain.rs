@@ -1,7 +1,7 @@
 //! The arithmetic behind one layer's figures, beside what the log says of that layer.
 
 use super::cost::{LayerWork, row_bytes};
-use super::partition::estimate_partition;
+use super::frame::Planner;
 use crate::base::ids::LayerId;
 use crate::base::numerals::counted;
 use crate::layers::sized::SizedLayers;
@@ -15,7 +15,7 @@ use crate::npu::vendor::{Anchor, EstimateInput, Working};
 
 const MOST_WIRES: usize = 8;
 
-/// Runs the partition search, so it is too slow for the window's thread.
+/// The arithmetic for one layer.
 pub fn explain(input: &EstimateInput, id: LayerId) -> Vec<Working> {
     let profile = HailoProfile::of(input.device);
     let Some(sized) = input.sized else { return vec![] };
@@ -37,10 +37,9 @@ pub fn explain(input: &EstimateInput, id: LayerId) -> Vec<Working> {
     }
 
     if work.time.0 > 0.0
-        && let Some(partition) = estimate_partition(input, sized)
-        && let Some(context) = partition.contexts.iter().find(|context| context.layers.contains(&id.0))
+        && let Some(planner) = Planner::new(input)
     {
-        let demand = work.demand(context.target);
+        let demand = planner.works[id.0].demand(planner.best().pace);
         let text = format!(
             "≈{} on one subcluster, so ≈{} with {} and {}.",
             work.time.millis(),
@@ -54,6 +53,7 @@ pub fn explain(input: &EstimateInput, id: LayerId) -> Vec<Working> {
     if let Some(anchor) = input.anchor {
         workings.extend(logged_rows(anchor, id));
     }
+
     workings
 }
 
@@ -92,5 +92,6 @@ pub fn conv_time_errors(run: &Run, links: &Links, sized: &SizedLayers, device: &
         let work = LayerWork::of(sized, links.get(&piece.name)?.layer, HailoProfile::of(device))?;
         Some((work.time.0 * piece.fps?.0 / piece.subclusters? - 1.0).abs())
     };
+
     HailoDetail::of(run).pieces.iter().filter(|piece| is_whole_conv(&piece.name)).filter_map(error).collect()
 }

@@ -65,7 +65,7 @@ pub fn rescaled_plan(input: &EstimateInput) -> Option<ContextPlan> {
 impl<'a> Rescale<'a> {
     fn new(input: &'a EstimateInput<'a>) -> Option<Self> {
         let anchor = input.anchor?;
-        let level = |options: &VendorData| options.get::<HailoOptions>().level.unwrap_or_default();
+        let level = |options: &VendorData| options.get::<HailoOptions>().level;
         if HailoDetail::of(anchor.run).contexts.is_empty() || level(anchor.options) != level(input.options) {
             return None;
         }

@@ -2,21 +2,25 @@
 
 mod contexts;
 pub mod cost;
+mod doubt;
 pub mod explain;
+mod frame;
 mod logged;
 pub mod needs;
 mod partition;
 
 use super::limits::NODE_MEMORY;
-use super::options::HailoOptions;
+use super::options::{HailoOptions, LEVEL, OptimisationLevel};
 use super::profile::HailoProfile;
 use crate::base::figure::Figure;
-use crate::base::units::{Bytes, Fps, Millis, Quantity, Seconds};
-use crate::layers::sized::FeatureMap;
+use crate::base::units::{Fps, Millis};
 use crate::log::run::Options;
+use crate::npu::host_link::HostLink;
 use crate::npu::mapping::{Mapping, Occupancy, Schedule, StageTerms, Timing};
+use crate::npu::speed::{Doubt, FrameBudget, TimeKind};
 use crate::npu::vendor::EstimateInput;
 use contexts::ContextPlan;
+use frame::{Frame, Planner, Surroundings};
 
 static CONTEXTS: StageTerms = StageTerms {
     noun: "context",
@@ -29,14 +33,129 @@ static CONTEXTS: StageTerms = StageTerms {
 /// A figure for the deployed model is never surer than this.
 const DEPLOYMENT_DOUBT: f64 = 1.2;
 
-/// How the model sits on the device.
-pub fn mapping(input: &EstimateInput) -> Mapping {
-    let known = logged::rescaled_plan(input).or_else(|| ContextPlan::estimated(input));
-    let mut plan = known.unwrap_or_else(|| ContextPlan::empty(input));
-    if plan.is_logged && plan.fps.is_none() {
-        plan.fps = ContextPlan::estimated(input).and_then(|estimate| estimate.fps);
+/// The speed that [`mapping`] gives.
+pub fn fps(input: &EstimateInput) -> Option<Figure<Fps>> {
+    if input.anchor.is_some() {
+        return mapping(input).fps;
     }
 
+    let planner = Planner::new(input)?;
+    let frame = planner.best();
+    Some(doubt::spread(&planner, &frame).around(planner.surroundings.frame_time(&frame).fps()))
+}
+
+/// How the model sits on the device.
+pub fn mapping(input: &EstimateInput) -> Mapping {
+    let mut mapping = match logged::rescaled_plan(input) {
+        Some(plan) => of_log(plan, input),
+        None => of_estimate(input),
+    };
+
+    let options: &HailoOptions = input.options.get();
+    if options.batch > 1.0 && mapping.schedule.stages.len() > 1 {
+        mapping.schedule.note += &format!(" A batch of {} shares each switch.", options.batch);
+        mapping.budget.batch_latency = mapping.fps.map(|fps| fps.frame_time().map(|time| time * options.batch));
+    }
+
+    if options.level == OptimisationLevel::Tuned {
+        mapping.untuned = Some(Options::from([(LEVEL.into(), "1".into())]));
+    }
+
+    mapping
+}
+
+fn of_estimate(input: &EstimateInput) -> Mapping {
+    let Some(planner) = Planner::new(input) else { return assemble(ContextPlan::empty(input), input) };
+    let frame = planner.best();
+    let spread = doubt::spread(&planner, &frame);
+
+    let mut mapping = assemble(ContextPlan::estimated(input, &planner, &frame), input);
+    mapping.fps = Some(spread.around(planner.surroundings.frame_time(&frame).fps()));
+    mapping.budget.add(TimeKind::Compute, spread.part(frame.compute));
+    mapping.budget.add(TimeKind::Switching, spread.part(frame.switching));
+    add_link(&mut mapping.budget, &planner.surroundings, &frame);
+    mapping.budget.add(
+        TimeKind::Streaming,
+        spread.part(planner.surroundings.least_time - planner.surroundings.working_time(&frame)),
+    );
+    mapping.doubts = spread.doubts;
+
+    // Under other options than the log's, the estimate is as far off as it is under the log's.
+    if let Some(logged) = input.anchor.and_then(|anchor| anchor.run.fps)
+        && let Some(then) = input.at_anchor().and_then(|then| fps(&then))
+    {
+        mapping.speed_up(logged / then.value);
+        mapping.doubts.push(Doubt::Rescaled);
+    }
+
+    mapping
+}
+
+fn add_link(budget: &mut FrameBudget, surroundings: &Surroundings, frame: &Frame) {
+    match surroundings.link_time(frame).map(HostLink::part) {
+        Some(time) if frame.is_single() => budget.add_beside(TimeKind::Link, time),
+        Some(time) => budget.add(TimeKind::Link, time),
+        None => {}
+    }
+}
+
+fn of_log(mut plan: ContextPlan, input: &EstimateInput) -> Mapping {
+    let Some(logged) = plan.fps else {
+        let estimate = of_estimate(input);
+        return Mapping {
+            fps: estimate.fps,
+            budget: estimate.budget,
+            doubts: estimate.doubts,
+            ..assemble(plan, input)
+        };
+    };
+
+    let options: &HailoOptions = input.options.get();
+    let switching = plan.overhead.map_or(Millis(0.0), |overhead| overhead.value);
+    let frame = Frame {
+        contexts: plan.stages.len() as f64,
+        compute: (logged.value.frame_time() - switching).seconds(),
+        switching: switching.seconds() / options.batch,
+        traffic: plan.traffic.map(|traffic| traffic.value).unwrap_or_default(),
+        ..Frame::default()
+    };
+
+    let surroundings =
+        input.sized.map(|sized| Surroundings::of(sized, HailoProfile::of(input.device), options)).unwrap_or_default();
+
+    let mut budget = FrameBudget::default();
+    let doubt = logged.high / logged.value;
+    let is_shared = options.batch > 1.0 && plan.overhead.is_some();
+    if is_shared {
+        plan.overhead = Some(Figure::within_factor(frame.switching.millis(), DEPLOYMENT_DOUBT));
+    }
+
+    if let Some(overhead) = plan.overhead {
+        budget.add(TimeKind::Switching, overhead);
+    }
+
+    // Without the contexts' own speeds, the log does not say how its frame divides.
+    if frame.is_single() || plan.overhead.is_some() {
+        let compute = frame.compute.millis();
+        budget.add(
+            TimeKind::Compute,
+            if logged.is_estimate() { Figure::within_factor(compute, doubt) } else { Figure::computed(compute) },
+        );
+    }
+
+    add_link(&mut budget, &surroundings, &frame);
+
+    let mut fps = logged;
+    if is_shared || budget.part(TimeKind::Link).is_some() {
+        fps = Figure::within_factor(surroundings.working_time(&frame).fps(), doubt.max(DEPLOYMENT_DOUBT));
+    }
+
+    let doubts = if fps.is_estimate() { vec![Doubt::Rescaled] } else { vec![] };
+    Mapping { fps: Some(fps), budget, doubts, ..assemble(plan, input) }
+}
+
+/// All of the mapping but its speed.
+fn assemble(mut plan: ContextPlan, input: &EstimateInput) -> Mapping {
     if let Some(sized) = input.sized {
         plan.complete(sized, HailoProfile::of(input.device));
     }
@@ -47,22 +166,10 @@ pub fn mapping(input: &EstimateInput) -> Mapping {
         note += &format!(" {traffic} pass between them.");
     }
 
-    let options: &HailoOptions = input.options.get();
-    if share_switches(&mut plan, options.batch) {
-        note += &format!(" A batch of {} shares each switch.", options.batch);
-    }
-
-    if let Some(time) = wait_for_link(&mut plan, input) {
-        note += &format!(" The host link takes ≈{time} a frame, which the whole-model FPS counts.");
-    }
-
-    let is_tuned = input.anchor.is_none() && options.is_open && plan.stages.len() == 1;
     Mapping {
         layers: std::mem::take(&mut plan.layers),
         held_label: Some("Largest piece on chip"),
         held_limit: Some(NODE_MEMORY.id.clone()),
-        fps: plan.fps,
-        untuned: is_tuned.then(|| Options::from([(super::options::LEVEL.into(), "1".into())])),
         schedule: Schedule {
             timing: Timing::Sequential(&CONTEXTS),
             stages: std::mem::take(&mut plan.stages),
@@ -70,17 +177,15 @@ pub fn mapping(input: &EstimateInput) -> Mapping {
             note,
         },
         occupancy: occupancy(plan, input, is_exact),
+        ..Mapping::default()
     }
 }
 
 fn schedule_note(plan: &ContextPlan, is_exact: bool) -> &'static str {
     match plan.stages.len() {
         0 => "The log shows no partition. Add the model and name the device for an estimate.",
-        1 if plan.needs_tuning => {
-            "One context, if the chip is filled as at level max. Level 1 splits it and is much slower."
-        }
         1 => "One context holds the whole model, and its slowest layer sets the pace.",
-        _ if !plan.is_logged => "Contexts take turns. This split is an estimate.",
+        _ if !plan.is_logged => "Contexts take turns. This split is an estimate, which gives each the same time.",
         _ if is_exact => "Contexts take turns, so their times add.",
         _ => "Contexts take turns. The logged split is kept and rescaled.",
     }
@@ -89,8 +194,12 @@ fn schedule_note(plan: &ContextPlan, is_exact: bool) -> &'static str {
 fn occupancy(plan: ContextPlan, input: &EstimateInput, is_exact: bool) -> Occupancy {
     let is_logged = plan.is_logged;
     let mut rows = plan.into_rows();
-    let note = if rows.is_empty() && is_logged {
-        rows = ContextPlan::estimated(input).map(ContextPlan::into_rows).unwrap_or_default();
+
+    let note = if rows.is_empty()
+        && is_logged
+        && let Some(planner) = Planner::new(input)
+    {
+        rows = ContextPlan::estimated(input, &planner, &planner.best()).into_rows();
         "Our own split: the log has no cluster tables."
     } else if rows.is_empty() {
         "Cluster tables are printed when a compile succeeds: add hailo_sdk.core.log, or the model."
@@ -103,40 +212,4 @@ fn occupancy(plan: ContextPlan, input: &EstimateInput, is_exact: bool) -> Occupa
     };
 
     Occupancy { rows, note: note.into() }
-}
-
-fn retimed(fps: Figure<Fps>, frame: Millis) -> Figure<Fps> {
-    Figure::within_factor(frame.fps(), (fps.high / fps.value).max(DEPLOYMENT_DOUBT))
-}
-
-/// A batch shares each switch among its frames. Says whether that changed anything.
-fn share_switches(plan: &mut ContextPlan, batch: f64) -> bool {
-    let Some((fps, overhead)) = plan.fps.zip(plan.overhead) else { return false };
-    if batch <= 1.0 {
-        return false;
-    }
-
-    let saved = overhead.value * (1.0 - 1.0 / batch);
-    plan.fps = Some(retimed(fps, fps.value.frame_time() - saved));
-    plan.overhead = Some(Figure::within_factor(overhead.value / batch, DEPLOYMENT_DOUBT));
-    true
-}
-
-/// A slow host link can set the pace instead of the device. Returns the link's time for a frame, if it is counted.
-fn wait_for_link(plan: &mut ContextPlan, input: &EstimateInput) -> Option<Millis> {
-    let options: &HailoOptions = input.options.get();
-    let rate = options.link_bytes_per_second?;
-    let sized = input.sized?;
-    let fps = plan.fps?;
-
-    let sent = sized.sources().map(FeatureMap::bytes).sum::<Bytes>() * options.input_share();
-    let received: Bytes = sized.results().map(FeatureMap::bytes).sum();
-    let between =
-        plan.traffic.map_or(Bytes(0.0), |traffic| traffic.value) * HailoProfile::of(input.device).traffic_crossings;
-    let link = Seconds((sent + received + between).0 / rate).millis();
-
-    // One context streams while it computes; several wait for the link in turn.
-    let device = fps.value.frame_time();
-    plan.fps = Some(retimed(fps, if plan.stages.len() > 1 { device + link } else { device.max(link) }));
-    Some(link)
 }

@@ -1,8 +1,8 @@
 //! What a whole model needs of each of the device's limits.
 
 use super::cost::{LayerWork, edge_cuts, node_memory};
+use super::frame::SEVERAL_FILL;
 use super::logged::rescaled_node_cuts;
-use super::partition::SEVERAL_FILL;
 use crate::base::figure::Figure;
 use crate::base::ids::LayerId;
 use crate::base::units::{Count, Seconds};
@@ -55,7 +55,10 @@ pub fn resources(input: &EstimateInput) -> Vec<Resource> {
 
         for (edge, size) in sized.edges_into(id) {
             let Some(size) = size else { continue };
-            all_cuts += edge_cuts(size, profile);
+            if work.nodes > 0.0 {
+                all_cuts += edge_cuts(size, profile);
+            }
+
             tallest_window = tallest_window.max(sized.network.layer(id).window_rows.min(size.rows));
             if id.0 - edge.from.0 <= layers_in_a_context {
                 longest_edge.raise(size.rows, id);

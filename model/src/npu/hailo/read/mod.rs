@@ -1,6 +1,7 @@
 //! Everything that Hailo's tools write: logs, network descriptions and model scripts.
 
 mod attempts;
+mod benchmark;
 mod compile_log;
 mod line;
 mod network_file;
@@ -21,7 +22,8 @@ pub fn read(text: &Text, source: SourceId, devices: &[&Device]) -> Option<Readin
         return network_file::read(json, source, devices);
     }
 
-    let runs = compile_log::read(text, source, devices);
+    let mut runs = compile_log::read(text, source, devices);
+    runs.extend(benchmark::read(text, source));
     if !runs.is_empty() {
         return Reading::of(Certainty::Sure, runs);
     }

@@ -5,11 +5,12 @@ pub mod needs;
 use super::profile::MemryxProfile;
 use crate::base::figure::Figure;
 use crate::base::ids::{LayerId, StageId};
-use crate::base::units::{Fps, Macs, Percent, Quantity, Seconds};
-use crate::layers::sized::SizedLayers;
-use crate::log::run::Timed;
+use crate::base::units::{Bytes, Fps, Macs, Percent, Quantity, Seconds};
+use crate::layers::sized::{FeatureMap, SizedLayers};
+use crate::npu::host_link::hold_to_link;
 use crate::npu::mapping::{Gauge, HardwareUnit, LayerSpeed, MappedLayer, Mapping, Occupancy, Stage, slowest_of};
 use crate::npu::resource::{ChipNeed, Resource, fewest_chips};
+use crate::npu::speed::{Doubt, TimeKind};
 use crate::npu::vendor::EstimateInput;
 use needs::Needs;
 
@@ -62,7 +63,10 @@ pub fn mapping(input: &EstimateInput, resources: &[Resource]) -> Mapping {
     let drawn = (need.chips as usize).clamp(present, present + MAX_MISSING);
     let chain = Chain { input, profile: MemryxProfile::of(input.device), present, drawn };
 
-    let pace = input.sized.and_then(|sized| Pace::of(sized, drawn as u32, chain.profile));
+    // Chips that only a larger input would need do not count, or that input would read as faster.
+    let at_any_size: Vec<Resource> = resources.iter().filter(|resource| !resource.kind.follows_size).cloned().collect();
+    let timed_chips = fewest_chips(&at_any_size, input.chips).map_or(0, |need| need.chips).max(input.chips);
+    let pace = input.sized.and_then(|sized| Pace::of(sized, timed_chips, chain.profile));
     let fps = chain.fps(pace.as_ref());
     let mut mapping = Mapping { held_label: Some("Input buffers"), fps, ..Mapping::default() };
     if let Some(sized) = input.sized {
@@ -72,9 +76,9 @@ pub fn mapping(input: &EstimateInput, resources: &[Resource]) -> Mapping {
         mapping.schedule.stages = vec![Stage { name: "All chips".into(), fps, ..Stage::default() }];
     }
 
-    mapping.schedule.note = if drawn > present {
+    mapping.schedule.note = if timed_chips > input.chips {
         format!(
-            "A pipeline: the slowest stage sets the pace. Speeds are for {drawn} chips, since {present} are too few."
+            "A pipeline: the slowest stage sets the pace. Speeds are for {timed_chips} chips, since {present} are too few."
         )
     } else {
         "A pipeline: all stages work at once, and the slowest sets the pace.".into()
@@ -82,6 +86,21 @@ pub fn mapping(input: &EstimateInput, resources: &[Resource]) -> Mapping {
 
     let chips = (0..drawn).map(|chip| chain.chip(chip, resources, need, &mapping)).collect();
     mapping.occupancy = Occupancy::fixed(chips, "An estimate. No log shows the placement.");
+
+    if let Some(fps) = fps {
+        mapping.budget.add(TimeKind::Compute, fps.frame_time());
+    }
+
+    if fps.is_some_and(|fps| fps.is_estimate()) {
+        mapping.doubts.push(Doubt::Unvalidated);
+    }
+
+    if let Some(sized) = input.sized {
+        let on_link = |map: FeatureMap| needs::row_bytes(map) * map.rows;
+        let sent: Bytes = sized.sources().map(on_link).sum();
+        hold_to_link(&mut mapping, *input.options.get(), sent.max(sized.results().map(on_link).sum()));
+    }
+
     mapping
 }
 
@@ -110,7 +129,7 @@ impl Chain<'_> {
     fn fps(&self, pace: Option<&Pace>) -> Option<Figure<Fps>> {
         let spread = self.profile.fps_spread;
         if let Some(anchor) = self.input.anchor
-            && let Some(logged) = anchor.run.fps.or(anchor.run.measured(Timed::Device))
+            && let Some(logged) = anchor.run.fps
         {
             if anchor.is_exact {
                 return Some(Figure::logged(logged));

@@ -1,0 +1,119 @@
+//! `chipfit plan`.
+
+use super::output::print;
+use crate::inputs::{parse_fps, parse_option};
+use chipfit_model::analysis::plan::plan;
+use chipfit_model::analysis::plan::{PlanRequest, PlanRow};
+use chipfit_model::analysis::status::Status;
+use chipfit_model::base::atomic_file::write_atomically;
+use chipfit_model::base::error::{ErrorKind, Result};
+use chipfit_model::base::size::TypedSize;
+use chipfit_model::base::units::Fps;
+use chipfit_model::layers::sized::Precision;
+use chipfit_model::present::report;
+use chipfit_model::present::report::json;
+use chipfit_model::present::report::{ReportFormat, csv};
+use chipfit_model::project::Project;
+use chipfit_model::project::open::Loaded;
+use clap::Args;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// What a plan is for.
+#[derive(Args)]
+pub struct PlanArguments {
+    /// The ONNX models, and any device profiles of your own
+    #[arg(value_name = "MODEL", required = true)]
+    files: Vec<PathBuf>,
+
+    /// The camera's frame, width first, or 720p, 1080p, 4k or 12mp
+    #[arg(long, value_name = "WxH")]
+    camera: TypedSize,
+
+    /// The speed that you need, in whole frames
+    #[arg(long, value_name = "FPS", value_parser = parse_fps, required_unless_present = "require_fps")]
+    target_fps: Option<Fps>,
+
+    /// The same, as a gate: exit with 1 if nothing holds it, and with 3 if nothing surely does
+    #[arg(long, value_name = "FPS", value_parser = parse_fps, conflicts_with = "target_fps")]
+    require_fps: Option<Fps>,
+
+    /// A device to consider; it can be repeated [default: all]
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    device: Vec<String>,
+
+    /// The number of chips, where there is a choice [default: each that is sold]
+    #[arg(long, value_name = "N")]
+    chips: Option<u32>,
+
+    /// An option for the devices that have it. link=pcie2x1 is a Raspberry Pi 5, and link=pcie3x1 one with Gen 3 set
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_option)]
+    set: Vec<(String, String)>,
+
+    /// Bits for each value: 8, 16 or 32
+    #[arg(long, value_name = "BITS")]
+    precision: Option<u8>,
+
+    /// Print CSV
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    /// Also write a report; its ending says what: .html .md .csv .svg .png
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+}
+
+/// Makes the plan, and prints it.
+pub fn run(arguments: PlanArguments) -> Result<ExitCode> {
+    let project = open(&arguments.files)?;
+    let request = PlanRequest {
+        camera: arguments.camera.size(),
+        target: arguments.require_fps.or(arguments.target_fps).expect("clap asks for one of the two"),
+        devices: arguments.device.iter().map(|id| id.as_str().into()).collect(),
+        chips: arguments.chips,
+        options: arguments.set.into_iter().collect(),
+        precision: arguments.precision.map(|bits| Precision { bits, ..Precision::default() }),
+    };
+
+    let plan = plan(&project.candidates, &project.catalog, &request)?;
+
+    if let Some(path) = &arguments.output {
+        project.check_target(path)?;
+        write_atomically(path, &report::plan::bytes(&plan, ReportFormat::of(path)?)?)?;
+    }
+
+    print(if arguments.json {
+        json::plan(&plan)
+    } else if arguments.csv {
+        csv::plan(&plan)
+    } else {
+        report::plan::text(&plan)
+    })?;
+
+    let gate = |row: &PlanRow| {
+        row.choice.map_or(Status::Over, |_| {
+            row.status.max(if row.safe_size.is_some() { Status::WithinLimits } else { Status::AtRisk })
+        })
+    };
+
+    let best = plan.rows.iter().map(gate).min().unwrap_or(Status::Over);
+    Ok(if arguments.require_fps.is_some() { ExitCode::from(best.exit_code()) } else { ExitCode::SUCCESS })
+}
+
+/// A project with every model as a candidate.
+fn open(files: &[PathBuf]) -> Result<Project> {
+    let mut project = Project::default();
+    for path in files {
+        project.add_candidates(Loaded::open_unhashed(path)?)?;
+    }
+
+    if project.candidates.is_empty() {
+        return Err(ErrorKind::Request.error("a plan needs at least one ONNX model."));
+    }
+
+    Ok(project)
+}

@@ -1,0 +1,105 @@
+//! Speed in plain words: where the time goes, the target, the range, and plans.
+
+use crate::analysis::plan::{Plan, PlanRequest, PlanRow};
+use crate::analysis::target::{Met, SpeedTarget};
+use crate::base::figure::Figure;
+use crate::base::units::{Fps, Millis, Percent};
+use crate::npu::mapping::Mapping;
+use crate::npu::speed::{Doubt, FrameBudget, TimeKind, TimePart};
+
+/// A part of the frame, as a heading.
+pub fn time_label(kind: TimeKind) -> &'static str {
+    match kind {
+        TimeKind::Compute => "Compute",
+        TimeKind::Switching => "Switching",
+        TimeKind::Memory => "Waiting for DDR",
+        TimeKind::Streaming => "Frames in and out",
+        TimeKind::Link => "Host link",
+    }
+}
+
+/// "Switching takes 5.52 ms of each frame (64%) and compute 3.11 ms." `None` if the frame has only one part.
+pub fn budget_text(budget: &FrameBudget) -> Option<String> {
+    let [first, others @ ..] = &budget.parts[..] else { return None };
+    let (last, middle) = others.split_last()?;
+
+    let total: Millis = budget.parts.iter().filter(|part| !part.overlaps).map(|part| part.time.value).sum();
+    let share = if first.overlaps {
+        ", which sets the pace,".into()
+    } else {
+        format!(" ({})", Percent(100.0 * (first.time.value / total)))
+    };
+
+    let said = |part: &TimePart| {
+        let label = time_label(part.kind);
+        let beside = if part.overlaps { " at the same time" } else { "" };
+        format!("{}{} {}{beside}", label[..1].to_lowercase(), &label[1..], part.time)
+    };
+
+    let middle: String = middle.iter().map(|part| format!(", {}", said(part))).collect();
+    Some(format!("{} takes {} of each frame{share}{middle} and {}.", time_label(first.kind), first.time, said(last)))
+}
+
+/// "It misses the target of 30.0 FPS."
+pub fn target_text(target: SpeedTarget, speed: Option<Figure<Fps>>) -> String {
+    let fps = target.fps;
+    match (target.met, speed) {
+        (Met::Yes, _) => format!("It holds the target of {fps}."),
+        (Met::No, _) => format!("It misses the target of {fps}."),
+        (Met::Maybe, Some(speed)) if speed.value < fps => format!("It probably misses the target of {fps}."),
+        (Met::Maybe, Some(_)) => format!("It may just hold the target of {fps}."),
+        (Met::Maybe, None) => format!("No speed is known to hold against the target of {fps}."),
+    }
+}
+
+/// Why an estimated speed has the range that it has. `None` for a logged one.
+pub fn range_text(mapping: &Mapping) -> Option<String> {
+    let fps = mapping.fps.filter(Figure::is_estimate)?;
+    if mapping.doubts.is_empty() {
+        return Some("The range is narrow: the model is like those that the estimate was fitted on.".into());
+    }
+
+    let sentence = |doubt: &Doubt| match *doubt {
+        Doubt::NearStep(other) if other < fps.value => {
+            format!("The range is wide: the model only just fits on the chip. If it does not, expect ≈{other}.")
+        }
+        Doubt::NearStep(other) => {
+            format!("The range is wide: the model only just fails to fit on the chip. If it does fit, expect ≈{other}.")
+        }
+        Doubt::RareLayers => {
+            "Much of the model is in layers that the published speeds hardly have, which widens the range.".into()
+        }
+        Doubt::LargeInput => "No speed is published for so large an input, which widens the range.".into(),
+        Doubt::OtherOptions => "Speeds are published only for tuned builds, which widens the range.".into(),
+        Doubt::Unvalidated => {
+            "The range is wide and not validated: too few speeds are published for this device.".into()
+        }
+        Doubt::Rescaled => "The speed is scaled from a run's, and the range grows with the distance from that.".into(),
+    };
+
+    Some(mapping.doubts.iter().map(sentence).collect::<Vec<_>>().join(" "))
+}
+
+/// "yolo11n.onnx on Hailo-8L, 2 × 1 tiles".
+pub fn plan_row_label(row: &PlanRow) -> String {
+    let tiles = row.tiling.map(|tiling| format!(", {} × {} tiles", tiling.across, tiling.down)).unwrap_or_default();
+    format!("{} on {}{tiles}", row.model_name, row.device.label(row.chips))
+}
+
+/// What a plan was asked, and its best row.
+pub fn plan_summary(plan: &Plan) -> String {
+    let PlanRequest { camera, target, .. } = plan.request;
+    match plan.rows.first().and_then(|row| Some((row, row.choice?))) {
+        Some((row, choice)) => format!(
+            "For {camera} at {target}, the most is seen by {}: {} at {}.",
+            plan_row_label(row),
+            choice.size,
+            choice.fps
+        ),
+        None => format!("Nothing is estimated to hold {target} for {camera}. Try a smaller model, or other devices."),
+    }
+}
+
+/// What every plan's reader should know.
+pub const PLAN_NOTE: &str = "All speeds are estimates, in whole frames. The safe size holds the target even at the low end of the range. \
+    Rows are ranked by the pixels that they see, which says nothing of accuracy.";
