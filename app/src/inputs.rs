@@ -66,6 +66,10 @@ pub struct Inputs {
     /// The same, as a gate: exit with 1 if the whole range misses it, and with 3 if the range straddles it
     #[arg(long, value_name = "FPS", value_parser = parse_fps, conflicts_with = "target_fps")]
     pub require_fps: Option<Fps>,
+
+    /// For work that shows no checksum, which would take as long as reading all of a model's weights.
+    #[arg(skip)]
+    pub skips_checksums: bool,
 }
 
 /// The size that a typed one stands for with this model. A format's name is the smallest legal size that covers it.
@@ -123,6 +127,8 @@ impl Inputs {
         for path in &self.files {
             let opened = if path.as_os_str() == STANDARD_INPUT {
                 Loaded::from_stream("standard input", std::io::stdin().lock())
+            } else if self.skips_checksums {
+                Loaded::open_unhashed(path)
             } else {
                 Loaded::open(path)
             };

@@ -23,6 +23,8 @@ pub mod analysis;
 #[cfg_attr(not(clippy), doc(hidden))]
 pub mod base;
 #[cfg_attr(not(clippy), doc(hidden))]
+pub mod export;
+#[cfg_attr(not(clippy), doc(hidden))]
 pub mod graph;
 #[cfg_attr(not(clippy), doc(hidden))]
 pub mod layers;

@@ -201,10 +201,8 @@ fn a_plan_is_printed_ranked_and_written() {
     let line = "plan tiny.onnx '<b>.onnx' --camera 4k --device hailo8l --set link=pcie2x1 --target-fps 30";
 
     let plans = &shell.json(&format!("{line} --json -o plan.html"))["plans"];
-    assert_holds(
-        plans,
-        json!({"/0/model": "tiny.onnx", "/0/options/link": "pcie2x1", "/0/tiles": 1, "/1/model": "<b>.onnx"}),
-    );
+    assert_holds(plans, json!({"/0/model": "tiny.onnx", "/0/options/link": "pcie2x1", "/0/status": "within_limits"}));
+    assert!(plans.as_array().unwrap().iter().any(|row| row["model"] == "<b>.onnx"));
     assert_says(&String::from_utf8(shell.read("plan.html")).unwrap(), &["&lt;b&gt;.onnx", "Target, 30.0 FPS"]);
     assert_says(&shell.run(&format!("{line} --set card=m2")).2, &["none of these devices has an option 'card'"]);
     assert_eq!(shell.run("plan tiny.onnx --camera 720p --require-fps 1e6").0, 1);

@@ -5,7 +5,7 @@ use chipfit_model::base::ids::{LayerId, ResourceId, SourceId, VendorId};
 use chipfit_model::base::known::Basis;
 use chipfit_model::base::shell::shell_line;
 use chipfit_model::base::size::Size;
-use chipfit_model::base::units::{Bytes, Unit, greatest_by};
+use chipfit_model::base::units::{Bytes, Fps, Unit, greatest_by};
 use chipfit_model::layers::sized::{FeatureMap, SizedLayers};
 use chipfit_model::log::links::{Link, LinkBasis, Links};
 use chipfit_model::log::messages::MessageCatalog;
@@ -13,11 +13,12 @@ use chipfit_model::log::run::{LoggedResource, Options, OutputForm, Place, Quote,
 use chipfit_model::log::text::Text;
 use chipfit_model::npu::catalog::Catalog;
 use chipfit_model::npu::device::{Device, DeviceProfile, ProfileFigures, VendorData};
+use chipfit_model::npu::kit::{KitFiles, KitInput, shell_script};
 use chipfit_model::npu::mapping::{Gauge, HardwareUnit, Mapping, Occupancy};
 use chipfit_model::npu::resource::{Resource, ResourceKind};
 use chipfit_model::npu::rules::RuleTable;
 use chipfit_model::npu::vendor::{
-    Certainty, Change, Choice, EstimateInput, OptionKind, OptionRole, Reading, Vendor, Working, round_up,
+    Certainty, Change, Choice, EstimateInput, OptionKind, OptionRole, Reading, Remedy, Vendor, Working, round_up,
 };
 
 use std::sync::{Arc, LazyLock};
@@ -175,6 +176,27 @@ impl Vendor for Acme {
 
     fn largest_known(&self, _: &Device, _: &VendorData) -> Option<Size> {
         Some(Size::new(4096, 4096))
+    }
+
+    fn assume_options(&self, options: &mut Options) {
+        options.entry(OPTIONS[0].name.into()).or_insert(OPTIONS[0].choices[0].value.into());
+    }
+
+    fn remedies(&self) -> &'static [Remedy] {
+        &[]
+    }
+
+    fn fps(&self, _: &EstimateInput, _: &[Resource]) -> Option<Figure<Fps>> {
+        None
+    }
+
+    fn kit(&self, _: KitInput) -> Option<KitFiles> {
+        Some(KitFiles {
+            files: vec![shell_script("acmec model.onnx", false)],
+            command: "bash compile.sh",
+            log: "compile.log",
+            ..KitFiles::default()
+        })
     }
 
     fn operator_rules(&self) -> &'static RuleTable {

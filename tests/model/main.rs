@@ -5,6 +5,7 @@ mod bad_models;
 #[path = "../common/mod.rs"]
 mod common;
 mod estimates;
+mod export;
 mod failures;
 mod families;
 mod layers;

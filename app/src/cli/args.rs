@@ -75,6 +75,24 @@ pub enum Job {
     )]
     Plan(PlanArguments),
 
+    /// Write the model at another size and cut, with its weights, or a kit that compiles it
+    #[command(
+        after_help = "Examples:\n  chipfit export model.onnx --size 1376x1376 -o resized.onnx\n  chipfit export model.onnx --device hailo8l --size 1080p --kit build"
+    )]
+    Export {
+        #[command(flatten)]
+        inputs: Inputs,
+        /// The ONNX file to write
+        #[arg(short, long, value_name = "OUT", required_unless_present = "kit", conflicts_with = "kit")]
+        output: Option<PathBuf>,
+        /// The folder to write the model to, with the scripts and settings for the device's compiler
+        #[arg(long, value_name = "DIR")]
+        kit: Option<PathBuf>,
+        /// Keep the decoding, instead of cutting where the analysis does
+        #[arg(long, conflicts_with_all = ["start_node", "end_node"])]
+        whole: bool,
+    },
+
     /// Write a report, a chart, the layer table or a project
     #[command(
         after_help = "Examples:\n  chipfit report model.onnx compile.log -o report.html\n  chipfit report model.onnx --device hailo8 --chart stages -o stages.png"

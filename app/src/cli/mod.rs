@@ -11,10 +11,11 @@ use chipfit_model::analysis::status::Status;
 use chipfit_model::base::atomic_file::write_atomically;
 use chipfit_model::base::error::{ErrorKind, Result};
 use chipfit_model::base::size::TypedSize;
+use chipfit_model::base::template::printable;
+use chipfit_model::present::report::export::{ExportRequest, write_export};
 use chipfit_model::present::report::{Report, ReportFormat, json, text};
 use chipfit_model::present::wording::labels::status_words;
 use chipfit_model::present::wording::notices::shape_caveat_text;
-use chipfit_model::project::open::open_plain_model;
 use chipfit_model::project::workspace::Workspace;
 use chipfit_model::shape::ResolvedGraph;
 use chipfit_model::shape::caveats::shape_caveats;
@@ -58,6 +59,17 @@ pub fn run(job: Job) -> Result<ExitCode> {
             let mut report = Report::new(&workspace, &workspace.project.settings.question)?;
             report.keeps_paths = keep_paths;
             write_atomically(&output, &report.bytes(format, chart)?)?;
+        }
+        Job::Export { inputs, output, kit, whole } => {
+            let request = ExportRequest { is_kit: kit.is_some(), is_whole: whole };
+            let workspace = open(&Inputs { skips_checksums: true, ..inputs })?;
+            let done = write_export(
+                &workspace,
+                &workspace.project.settings.question,
+                request,
+                &kit.or(output).expect("clap asks for one of the two"),
+            )?;
+            print(printable(&done) + "\n")?;
         }
         Job::Completions { shell } => {
             let mut script = Vec::new();
@@ -128,13 +140,8 @@ fn tensors(path: &Path, size: Option<TypedSize>) -> Result<()> {
     print(lines)
 }
 
-/// A plain ONNX file is read directly, which skips the checksum of its weights.
 fn open_model(path: &Path) -> Result<Arc<ResolvedGraph>> {
-    if let Some(model) = open_plain_model(path) {
-        return model.map(Arc::new);
-    }
-
-    let inputs = Inputs { files: vec![path.into()], ..Inputs::default() };
+    let inputs = Inputs { files: vec![path.into()], skips_checksums: true, ..Inputs::default() };
     let model = inputs.workspace(Err)?.project.model().cloned();
     model.ok_or_else(|| ErrorKind::Request.error(format!("{} holds no ONNX model.", path.display())))
 }

@@ -1,7 +1,7 @@
 //! Standard output and standard error.
 
 use chipfit_model::base::error::{ErrorKind, Result};
-use chipfit_model::present::report::text::printable;
+use chipfit_model::base::template::printable;
 use std::io::Write;
 
 /// Prints a line on standard error.

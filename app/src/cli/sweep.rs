@@ -7,8 +7,8 @@ use chipfit_model::analysis::sweep::{sweep_sizes, sweep_strip};
 use chipfit_model::analysis::{Analysis, analyse};
 use chipfit_model::base::error::{ErrorKind, Result};
 use chipfit_model::base::size::Size;
+use chipfit_model::base::template::printable;
 use chipfit_model::present::report::table::Table;
-use chipfit_model::present::report::text::printable;
 use chipfit_model::present::report::{csv, json};
 use chipfit_model::project::workspace::Workspace;
 

@@ -8,4 +8,5 @@ pub mod known;
 pub mod numerals;
 pub mod shell;
 pub mod size;
+pub mod template;
 pub mod units;

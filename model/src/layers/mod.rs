@@ -5,6 +5,7 @@ mod classify;
 pub mod cut;
 mod forms;
 mod fuse;
+pub mod head;
 pub mod lifetimes;
 pub mod sized;
 

@@ -5,6 +5,7 @@ pub mod catalog;
 pub mod device;
 pub mod hailo;
 pub mod host_link;
+pub mod kit;
 pub mod mapping;
 pub mod memryx;
 mod mentions;

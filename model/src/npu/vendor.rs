@@ -1,6 +1,7 @@
 //! The one trait behind which each vendor reads, links, estimates and explains.
 
 use super::device::{Device, ProfileFigures, VendorData};
+use super::kit::{KitFiles, KitInput};
 use super::mapping::Mapping;
 use super::resource::{Resource, ResourceKind};
 use super::rules::RuleTable;
@@ -280,6 +281,11 @@ pub trait Vendor: Send + Sync {
     fn operator_rules(&self) -> &'static RuleTable {
         static NONE: LazyLock<RuleTable> = LazyLock::new(RuleTable::default);
         &NONE
+    }
+
+    /// What its tools need besides the model. `None` if chipfit cannot write that.
+    fn kit(&self, _input: KitInput) -> Option<KitFiles> {
+        None
     }
 
     /// The line that makes the vendor's tools apply a change.

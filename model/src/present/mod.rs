@@ -2,5 +2,4 @@
 
 pub mod chart;
 pub mod report;
-pub mod template;
 pub mod wording;

@@ -118,7 +118,7 @@ impl Loaded {
 }
 
 /// Opens an ONNX file without reading its weights, even to hash them. `None` if the path is anything else.
-pub fn open_plain_model(path: &Path) -> Option<Result<ResolvedGraph>> {
+fn open_plain_model(path: &Path) -> Option<Result<ResolvedGraph>> {
     let length = path.metadata().ok().filter(std::fs::Metadata::is_file)?.len();
     let mut file = File::open(path).ok()?;
     if file_kind(&head(&mut file).ok()?, &file_name(path)) != Ok(FileKind::Onnx) {

@@ -2,12 +2,12 @@
 
 pub mod caveats;
 pub mod dim;
-mod fact;
+pub(crate) mod fact;
 mod image;
 pub mod legal;
 mod ops;
 pub(crate) mod plan;
-mod resolve;
+pub(crate) mod resolve;
 
 use crate::base::error::{Result, bail};
 use crate::base::ids::{NodeId, TensorId};
@@ -117,6 +117,7 @@ impl ResolvedGraph {
         if self.plan.facts[tensor.0].base_only && !shapes.at_base {
             return None;
         }
+
         self.plan.shape(tensor)
     }
 

@@ -4,7 +4,7 @@ use super::caveats::{Assumption, Baked};
 use super::dim::{Dim, Dims, Follows};
 use super::fact::{Fact, Role};
 use super::image;
-use super::resolve::{Requirement, Resized, Resolver, Stuck};
+use super::resolve::{Requirement, Resized, Resolver, SliceBounds, Stuck};
 use crate::base::error::{Result, bail};
 use crate::base::ids::{NodeId, TensorId};
 use crate::base::size::Size;
@@ -28,6 +28,10 @@ pub struct ShapePlan {
     pub resized: Vec<Resized>,
     pub stuck: Vec<(NodeId, Stuck)>,
     pub assumptions: BTreeMap<NodeId, Assumption>,
+    pub slices: BTreeMap<NodeId, Vec<SliceBounds>>,
+    pub is_dynamic: bool,
+    /// The Reshapes for which the second reading was taken.
+    flipped: BTreeSet<NodeId>,
 }
 
 impl ShapePlan {
@@ -68,10 +72,35 @@ impl ShapePlan {
             );
         }
 
-        let Resolver { dims, facts, requirements, resized, stuck, assumptions, .. } = resolver;
-        let mut plan = ShapePlan { dims, facts, requirements, size: sides.map(|_| size), resized, stuck, assumptions };
+        let Resolver { dims, facts, requirements, resized, stuck, assumptions, slices, is_dynamic, .. } = resolver;
+        let mut plan = ShapePlan {
+            dims,
+            facts,
+            requirements,
+            size: sides.map(|_| size),
+            resized,
+            stuck,
+            assumptions,
+            slices,
+            is_dynamic,
+            flipped,
+        };
+
         plan.resize_constants(graph);
         Ok(plan)
+    }
+
+    /// The nodes whose assumption is borne out, because the other reading would change learned weights.
+    pub fn confirmed_assumptions(&self, graph: &Graph) -> BTreeSet<NodeId> {
+        let Some(size) = self.size.filter(|_| !self.assumptions.is_empty()) else { return BTreeSet::new() };
+        let feeds_learned = feeds_learned(graph);
+        let damage = |flipped| damage_by_site(&Resolver::run(graph, size, flipped, &feeds_learned));
+
+        let mut sites: BTreeSet<NodeId> = self.assumptions.keys().copied().collect();
+        let reversed = &sites ^ &self.flipped;
+        let [own, other] = [&self.flipped, &reversed].map(damage);
+        sites.retain(|site| other.get(site) > own.get(site));
+        sites
     }
 
     /// Gives baked constants their new shapes, and with them the constants that they were made from.
@@ -165,6 +194,7 @@ pub fn feeds_learned(graph: &Graph) -> Vec<bool> {
     for id in graph.node_ids().rev() {
         feeds[id.0] = graph.successors(id).any(|next| feeds[next.0] || is_learned(graph, graph.node(next)));
     }
+
     feeds
 }
 
@@ -184,5 +214,6 @@ fn is_learned(graph: &Graph, node: &Node) -> bool {
         let producers = std::iter::successors(Some(node), |node| graph.producer(node.input(0)?));
         producers.take(8).any(|node| node.family() == Family::Softmax)
     };
+
     node.family().has_weights() && !(is_short_vector && follows_softmax())
 }

@@ -63,6 +63,17 @@ pub struct Resized {
     pub to: Dim,
 }
 
+/// What a Slice keeps of one axis, counted from the axis' start.
+#[derive(Clone, Copy, Debug)]
+pub struct SliceBounds {
+    pub from: Dim,
+    pub to: Dim,
+    pub step: i64,
+    /// The axis follows the input size.
+    pub follows_size: bool,
+    pub axis: usize,
+}
+
 /// A pair of spatial axes that some feature map has.
 #[derive(Clone, Copy)]
 pub struct Grid {
@@ -79,6 +90,8 @@ pub struct Resolver<'a> {
     pub stuck: Vec<(NodeId, Stuck)>,
     /// Nodes whose behaviour at other sizes the file does not settle, with what was assumed.
     pub assumptions: BTreeMap<NodeId, Assumption>,
+    /// Each Slice's axes, in the order in which it names them.
+    pub slices: BTreeMap<NodeId, Vec<SliceBounds>>,
     /// The input declares a dynamic height or width, so constants in the graph hold at every size.
     pub is_dynamic: bool,
     pub at: NodeId,
@@ -108,6 +121,7 @@ impl<'a> Resolver<'a> {
             resized: vec![],
             stuck: vec![],
             assumptions: BTreeMap::new(),
+            slices: BTreeMap::new(),
             is_dynamic: sides.is_some_and(|sides| sides.contains(&None)),
             at: NodeId(0),
             ranked: None,
@@ -125,6 +139,7 @@ impl<'a> Resolver<'a> {
         for id in graph.node_ids() {
             resolver.step(id);
         }
+
         resolver
     }
 
@@ -160,6 +175,7 @@ impl<'a> Resolver<'a> {
             if why != Stuck::Upstream {
                 self.stuck.push((id, why));
             }
+
             vec![]
         });
 
@@ -204,6 +220,7 @@ impl<'a> Resolver<'a> {
                 self.grids.insert(key, Grid { height: pair[0], width: pair[1] });
             }
         }
+
         self.facts[tensor.0] = fact;
     }
 
@@ -212,6 +229,7 @@ impl<'a> Resolver<'a> {
         if self.is_dynamic {
             return None;
         }
+
         self.grids.get(&(self.dims.fixed(height)?, self.dims.fixed(width)?)).copied()
     }
 

@@ -30,7 +30,7 @@ fn values(tensor: &TensorProto, folder: Option<&Path>) -> Option<Values> {
         return None;
     }
 
-    let fetched = folder.and_then(|folder| external::read_small(tensor, count as usize * value_bytes, folder));
+    let fetched = folder.and_then(|folder| external::read(tensor, count as usize * value_bytes, folder));
     let raw = fetched.as_deref().unwrap_or(&tensor.raw_data);
     let values = decode(tensor, raw.chunks_exact(value_bytes).map(little_endian));
 
@@ -38,6 +38,7 @@ fn values(tensor: &TensorProto, folder: Option<&Path>) -> Option<Values> {
         Values::Ints(values) => values.len(),
         Values::Floats(values) => values.len(),
     };
+
     (length == count as usize).then_some(values)
 }
 
@@ -65,5 +66,23 @@ fn decode(tensor: &TensorProto, words: impl Iterator<Item = u64>) -> Values {
             Values::Floats(doubles.map(|value| value as f32).collect())
         }
         _ => Values::Ints(words.map(|word| word as i32).chain(narrow).map(i64::from).collect()),
+    }
+}
+
+/// All values of a tensor of 16- or 32-bit floats, however many.
+pub fn floats(tensor: &TensorProto, folder: &Path) -> Option<Vec<f32>> {
+    let value_bytes = match tensor.data_type {
+        element::FLOAT => 4,
+        element::FLOAT16 => 2,
+        _ => return None,
+    };
+
+    let count = element_count(tensor.dims.iter().copied()) as usize;
+
+    let fetched = external::read(tensor, count * value_bytes, folder);
+    let raw = fetched.as_deref().unwrap_or(&tensor.raw_data);
+    match decode(tensor, raw.chunks_exact(value_bytes).map(little_endian)) {
+        Values::Floats(values) if values.len() == count => Some(values),
+        _ => None,
     }
 }

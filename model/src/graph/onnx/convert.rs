@@ -219,7 +219,7 @@ impl Converter<'_> {
 }
 
 /// Tensors of the enclosing graph that an If or Loop body reads. They order the node like any other input.
-fn captured(node: &NodeProto) -> Vec<&str> {
+pub(super) fn captured(node: &NodeProto) -> Vec<&str> {
     let mut names = Vec::new();
     for body in node.attribute.iter().flat_map(|attribute| attribute.g.iter().chain(&attribute.graphs)) {
         let inputs = body.input.iter().map(|input| &input.name);

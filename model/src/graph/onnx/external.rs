@@ -1,17 +1,27 @@
-//! Small tensors that an exporter moved to the weight file, such as Reshape targets.
+//! Tensors that an exporter moved to a weight file.
 
-use super::scan::MAX_PAYLOAD;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 use tract_onnx::pb::TensorProto;
 
-/// The tensor's `length` bytes, or `None` if the weight file is absent or lies outside `folder`.
-pub fn read_small(tensor: &TensorProto, length: usize, folder: &Path) -> Option<Vec<u8>> {
-    let entry = |key| tensor.external_data.iter().find(|entry| entry.key == key).map(|entry| entry.value.as_str());
-    let location = Path::new(entry("location")?);
-    let stays_inside = location.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-    if !stays_inside || length as u64 > MAX_PAYLOAD {
+/// Where a tensor's values lie in a weight file.
+pub struct Location {
+    pub path: PathBuf,
+    pub offset: u64,
+    /// `None` is the rest of the file.
+    pub length: Option<u64>,
+}
+
+/// One of the tensor's entries on its external data.
+pub fn entry<'a>(tensor: &'a TensorProto, key: &str) -> Option<&'a str> {
+    tensor.external_data.iter().find(|entry| entry.key == key).map(|entry| entry.value.as_str())
+}
+
+/// `None` if the weight file is absent or lies outside `folder`.
+pub fn locate(tensor: &TensorProto, folder: &Path) -> Option<Location> {
+    let location = Path::new(entry(tensor, "location")?);
+    if !location.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
         return None;
     }
 
@@ -21,9 +31,15 @@ pub fn read_small(tensor: &TensorProto, length: usize, folder: &Path) -> Option<
         return None;
     }
 
-    let offset = entry("offset").unwrap_or("0").parse().ok()?;
-    let mut file = File::open(path).ok()?;
-    file.seek(SeekFrom::Start(offset)).ok()?;
+    let offset = entry(tensor, "offset").unwrap_or("0").parse().ok()?;
+    Some(Location { path, offset, length: entry(tensor, "length").map(str::parse).transpose().ok()? })
+}
+
+/// The tensor's first `length` bytes, if [`locate`] finds them.
+pub fn read(tensor: &TensorProto, length: usize, folder: &Path) -> Option<Vec<u8>> {
+    let location = locate(tensor, folder)?;
+    let mut file = File::open(location.path).ok()?;
+    file.seek(SeekFrom::Start(location.offset)).ok()?;
 
     let mut bytes = vec![0; length];
     file.read_exact(&mut bytes).ok()?;
@@ -47,7 +63,7 @@ mod tests {
         std::os::unix::fs::symlink(&outside, folder.join("link.bin")).unwrap();
         let read = |location: &str| {
             let entry = StringStringEntryProto { key: "location".into(), value: location.into() };
-            read_small(&TensorProto { external_data: vec![entry], ..Default::default() }, 8, &folder)
+            super::read(&TensorProto { external_data: vec![entry], ..Default::default() }, 8, &folder)
         };
 
         assert_eq!(read("inside.bin"), Some(vec![7; 8]));

@@ -3,6 +3,9 @@
 mod constant;
 mod convert;
 mod external;
+pub mod original;
+pub mod patch;
+mod pieces;
 mod scan;
 pub mod tract;
 pub mod ultralytics;
@@ -18,6 +21,7 @@ use tract_onnx::pb::ModelProto;
 /// ONNX's `TensorProto.DataType` values that chipfit tells apart.
 pub(crate) mod element {
     pub const FLOAT: i32 = 1;
+    pub const UINT8: i32 = 2;
     pub const INT32: i32 = 6;
     pub const INT64: i32 = 7;
     pub const BOOL: i32 = 9;
@@ -37,5 +41,6 @@ pub fn read_onnx(source: impl Read + Seek, length: u64, folder: Option<&Path>) -
     if model.graph.is_none() || model.opset_import.is_empty() {
         return Err(scan::truncated());
     }
+
     convert::to_graph(&model, outline.nodes, &defaults, folder)
 }

@@ -2,8 +2,10 @@
 
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::graph::MAX_NODES;
+use prost::Message;
 use prost::encoding::{WireType, encode_varint};
 use std::io::{BufReader, Read, Seek};
+use std::ops::Range;
 
 /// A payload up to this size may describe a shape; anything longer is weights.
 pub const MAX_PAYLOAD: u64 = 2560;
@@ -27,12 +29,13 @@ pub fn check_node_count(count: usize) -> Result<()> {
     if count > MAX_NODES {
         bail!(TooLarge, "the model has more nodes than the limit of {MAX_NODES}.");
     }
+
     Ok(())
 }
 
 /// The message types of onnx.proto that can hold weights.
 #[derive(Clone, Copy, PartialEq)]
-enum Proto {
+pub enum Proto {
     Model,
     Graph,
     Function,
@@ -70,6 +73,23 @@ fn treatment(within: Proto, number: u64) -> Treatment {
     }
 }
 
+/// The type of the messages in this field, if they can hold weights.
+pub fn inner_type(within: Proto, number: u64) -> Option<Proto> {
+    match treatment(within, number) {
+        Treatment::Descend(inner) => Some(inner),
+        _ => None,
+    }
+}
+
+/// Where a field lies in the file.
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub number: u64,
+    /// With its key and its length.
+    pub whole: Range<u64>,
+    pub payload: Range<u64>,
+}
+
 /// The start of a field, up to its bytes.
 #[derive(Clone, Copy)]
 struct FieldHead {
@@ -81,7 +101,8 @@ struct FieldHead {
     length: u64,
 }
 
-struct Scanner<R> {
+/// Reads protobuf from a file, and keeps count of where it is.
+pub struct Scanner<R> {
     reader: BufReader<R>,
     position: u64,
     file_length: u64,
@@ -104,13 +125,62 @@ pub fn without_weights(source: impl Read + Seek, length: u64) -> Result<Outline>
         bail!(TooLarge, "the model is larger than the limit of {} GiB.", MAX_FILE >> 30);
     }
 
-    let reader = BufReader::new(source);
-    let mut scanner = Scanner { reader, position: 0, file_length: length, copied: 0, nodes: 0, main_nodes: vec![] };
+    let mut scanner = Scanner::new(source, length);
     let model = scanner.message(Proto::Model, length, 0)?;
     Ok(Outline { model, nodes: scanner.main_nodes })
 }
 
 impl<R: Read + Seek> Scanner<R> {
+    /// `source` must be at its start.
+    pub fn new(source: R, length: u64) -> Self {
+        Scanner {
+            reader: BufReader::new(source),
+            position: 0,
+            file_length: length,
+            copied: 0,
+            nodes: 0,
+            main_nodes: vec![],
+        }
+    }
+
+    /// The fields of the message that lies here.
+    pub fn fields(&mut self, message: &Range<u64>) -> Result<Vec<Field>> {
+        self.seek(message.start)?;
+
+        let mut fields: Vec<Field> = Vec::new();
+        while self.position < message.end {
+            let start = self.position;
+            let head = self.field_head(message.end)?;
+            let payload = self.position..self.position + head.length;
+            self.skip(head.length)?;
+            fields.push(Field { number: head.key >> 3, whole: start..payload.end, payload });
+        }
+
+        Ok(fields)
+    }
+
+    /// The bytes that lie here.
+    pub fn bytes(&mut self, range: &Range<u64>) -> Result<Vec<u8>> {
+        self.seek(range.start)?;
+        let mut bytes = vec![0; (range.end - range.start) as usize];
+        self.fill(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// The message that lies here, without its weights.
+    pub fn outline<M: Message + Default>(&mut self, proto: Proto, message: &Range<u64>) -> Result<M> {
+        self.seek(message.start)?;
+        self.copied = 0;
+        self.nodes = 0;
+        M::decode(&*self.message(proto, message.end, 1)?).map_err(|_| malformed())
+    }
+
+    fn seek(&mut self, position: u64) -> Result<()> {
+        let offset = position as i64 - self.position as i64;
+        self.position = position;
+        self.reader.seek_relative(offset).map_err(ErrorKind::System.wrap("cannot read the model"))
+    }
+
     /// What is kept of the message that ends at `end`, inside `depth` graphs.
     fn message(&mut self, proto: Proto, end: u64, depth: usize) -> Result<Vec<u8>> {
         // A function counts as a level, so that no graph inside it is taken for the main one.
@@ -155,6 +225,7 @@ impl<R: Read + Seek> Scanner<R> {
         if payload_length <= MAX_PAYLOAD {
             kept.extend(payload);
         }
+
         Ok(kept)
     }
 
@@ -179,6 +250,7 @@ impl<R: Read + Seek> Scanner<R> {
         if self.position.saturating_add(length) > end {
             return Err(if end == self.file_length { truncated() } else { malformed() });
         }
+
         Ok(FieldHead { key, wire_type, prefix, length })
     }
 
@@ -187,6 +259,7 @@ impl<R: Read + Seek> Scanner<R> {
         if self.copied > MAX_OUTLINE {
             bail!(TooLarge, "the graph without its weights is larger than the limit of {} MiB.", MAX_OUTLINE >> 20);
         }
+
         Ok(())
     }
 
@@ -203,8 +276,7 @@ impl<R: Read + Seek> Scanner<R> {
     }
 
     fn skip(&mut self, length: u64) -> Result<()> {
-        self.position += length;
-        self.reader.seek_relative(length as i64).map_err(ErrorKind::System.wrap("cannot read the model"))
+        self.seek(self.position + length)
     }
 
     fn fill(&mut self, buffer: &mut [u8]) -> Result<()> {

@@ -36,7 +36,7 @@ pub(super) fn to_proto(graph: &Graph) -> pb::ModelProto {
     }
 }
 
-fn entry(key: &str, value: String) -> pb::StringStringEntryProto {
+pub(super) fn entry(key: &str, value: String) -> pb::StringStringEntryProto {
     pb::StringStringEntryProto { key: key.into(), value }
 }
 
@@ -46,6 +46,7 @@ fn opsets(graph: &Graph) -> Vec<pb::OperatorSetIdProto> {
         domain: domain.into(),
         version: if matches!(domain, "" | "ai.onnx") { graph.opset } else { 1 },
     };
+
     domains.into_iter().map(opset).collect()
 }
 
@@ -63,18 +64,23 @@ fn node(graph: &Graph, node: &Node) -> pb::NodeProto {
 }
 
 fn input(graph: &Graph, input: &Input) -> pb::ValueInfoProto {
+    declaration(&graph.tensor(input.tensor).name, input.element, input.dims.as_deref())
+}
+
+/// A tensor's name, type and shape.
+pub(super) fn declaration(name: &str, element: i32, dims: Option<&[Option<i64>]>) -> pb::ValueInfoProto {
     let dim = |dim: &Option<i64>| Dimension { value: dim.map(dimension::Value::DimValue), ..Default::default() };
-    let shape = input.dims.as_ref().map(|dims| pb::TensorShapeProto { dim: dims.iter().map(dim).collect() });
-    let value = pb::type_proto::Value::TensorType(pb::type_proto::Tensor { elem_type: input.element, shape });
+    let shape = dims.map(|dims| pb::TensorShapeProto { dim: dims.iter().map(dim).collect() });
+    let value = pb::type_proto::Value::TensorType(pb::type_proto::Tensor { elem_type: element, shape });
 
     pb::ValueInfoProto {
-        name: graph.tensor(input.tensor).name.clone(),
+        name: name.into(),
         r#type: Some(pb::TypeProto { value: Some(value), ..Default::default() }),
         ..Default::default()
     }
 }
 
-fn tensor(name: &str, constant: &Constant) -> pb::TensorProto {
+pub(super) fn tensor(name: &str, constant: &Constant) -> pb::TensorProto {
     let mut tensor = pb::TensorProto {
         name: name.into(),
         dims: constant.dims.clone(),
@@ -101,7 +107,7 @@ fn tensor(name: &str, constant: &Constant) -> pb::TensorProto {
     tensor
 }
 
-fn attribute(name: &str, value: &Attribute) -> pb::AttributeProto {
+pub(super) fn attribute(name: &str, value: &Attribute) -> pb::AttributeProto {
     let of = |kind: AttributeType| pb::AttributeProto { name: name.into(), r#type: kind as i32, ..Default::default() };
     match value {
         Attribute::Int(value) => pb::AttributeProto { i: *value, ..of(AttributeType::Int) },

@@ -1,6 +1,7 @@
 //! Axelera Metis and the Voyager SDK. docs/axelera.md has the facts behind this folder.
 
 mod estimate;
+mod kit;
 mod limits;
 mod link;
 mod options;
@@ -8,6 +9,7 @@ mod profile;
 mod read;
 
 use super::device::{Device, ProfileFigures, VendorData};
+use super::kit::{KitFiles, KitInput};
 use super::mapping::Mapping;
 use super::resource::{Resource, ResourceKind};
 use super::rules::RuleTable;
@@ -87,6 +89,10 @@ impl Vendor for Axelera {
 
     fn message_in<'a>(&self, line: &'a str) -> &'a str {
         read::console::message_in(line)
+    }
+
+    fn kit(&self, input: KitInput) -> Option<KitFiles> {
+        Some(kit::files(input))
     }
 
     fn operator_rules(&self) -> &'static RuleTable {

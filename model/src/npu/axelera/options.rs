@@ -58,6 +58,12 @@ impl MetisOptions {
         }
     }
 
+    /// These options as the compiler's TOML has them. A model needs a quarter of the memory for each core that it spans.
+    pub fn toml(&self, profile: &MetisProfile) -> String {
+        let share = self.memory_share.unwrap_or(0.0).max(self.span / profile.cores);
+        format!("{SPAN} = {}\n{MEMORY_SHARE} = {share:?}\n", self.span)
+    }
+
     /// The cores that are used, each with its share of L2 and DDR.
     pub fn cores(&self, profile: &MetisProfile) -> f64 {
         let by_cores = (profile.cores / self.span).floor();

@@ -3,6 +3,7 @@
 #[doc(hidden)]
 pub mod detail;
 mod estimate;
+mod kit;
 mod limits;
 mod link;
 mod names;
@@ -11,6 +12,7 @@ mod profile;
 mod read;
 
 use super::device::{Device, ProfileFigures, VendorData};
+use super::kit::{KitFiles, KitInput};
 use super::mapping::Mapping;
 use super::resource::{Resource, ResourceKind};
 use super::rules::RuleTable;
@@ -129,6 +131,10 @@ impl Vendor for Hailo {
             ("hailo10h", options::OptimisationLevel::Max) => Size::new(3008, 2240),
             _ => Size::new(1920, 1024),
         })
+    }
+
+    fn kit(&self, input: KitInput) -> Option<KitFiles> {
+        Some(kit::files(input))
     }
 
     fn operator_rules(&self) -> &'static RuleTable {

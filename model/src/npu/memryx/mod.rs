@@ -7,6 +7,7 @@ mod read;
 
 use super::device::{Device, ProfileFigures, VendorData};
 use super::host_link::{HostLink, LINK_OPTION};
+use super::kit::{KitFiles, KitInput, MODEL_NAME, shell_script};
 use super::mapping::Mapping;
 use super::resource::{Resource, ResourceKind};
 use super::rules::RuleTable;
@@ -14,7 +15,7 @@ use super::vendor::{Change, EstimateInput, OptionKind, Reading, Vendor, Working}
 use crate::base::ids::{LayerId, SourceId, VendorId};
 use crate::base::shell::shell_line;
 use crate::base::units::Bytes;
-use crate::layers::sized::FeatureMap;
+use crate::layers::sized::{FeatureMap, Precision};
 use crate::log::messages::MessageCatalog;
 use crate::log::run::Options;
 use crate::log::text::Text;
@@ -94,6 +95,17 @@ impl Vendor for Memryx {
 
     fn message_in<'a>(&self, line: &'a str) -> &'a str {
         read::message_in(line)
+    }
+
+    fn kit(&self, input: KitInput) -> Option<KitFiles> {
+        // Only -vvv prints what ran out.
+        let files = vec![shell_script(&format!("mx_nc -vvv -m {MODEL_NAME} -c {}", input.chips), false)];
+        let mut remarks = vec!["Add -e hard -j max to the command for a longer search for a faster mapping."];
+        if input.sized.precision != Precision::default() {
+            remarks.push("The command does not set the precision that you asked about.");
+        }
+
+        Some(KitFiles { files, command: "bash compile.sh", log: "compile.log", remarks, decodes: false })
     }
 
     fn operator_rules(&self) -> &'static RuleTable {

@@ -7,13 +7,13 @@ use super::table::Table;
 use super::{Report, ReportFormat, svg};
 use crate::analysis::advice::Advice;
 use crate::analysis::status::Status;
+use crate::base::template::{inert_markdown, render};
 use crate::log::findings::Finding;
 use crate::log::messages::AdviceKind;
 use crate::log::run::Run;
 use crate::npu::resource::Resource;
 use crate::present::chart::Chart;
 use crate::present::chart::palette::ColorRole;
-use crate::present::template::{inert_markdown, render};
 use crate::present::wording::advice::{AdviceText, advice_text, trial_text};
 use crate::present::wording::labels::{
     finding_heading, message_explanation, options_text, point_label, status_symbol, status_words, totals_text,

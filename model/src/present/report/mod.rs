@@ -3,6 +3,7 @@
 mod command;
 pub mod csv;
 mod document;
+pub mod export;
 pub mod json;
 mod pictures;
 pub mod plan;

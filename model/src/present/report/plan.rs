@@ -3,12 +3,11 @@
 use super::document::style_sheet;
 use super::svg::{PNG_SCALE, Raster};
 use super::table::Table;
-use super::text::printable;
 use super::{ReportFormat, svg};
 use crate::analysis::plan::Plan;
 use crate::base::error::{Result, bail};
+use crate::base::template::{inert_markdown, printable, render};
 use crate::present::chart::plot::Plot;
-use crate::present::template::{inert_markdown, render};
 use crate::present::wording::speed::{PLAN_NOTE, plan_summary};
 use serde::Serialize;
 

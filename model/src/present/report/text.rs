@@ -3,6 +3,7 @@
 use super::Report;
 use super::table::Table;
 use crate::analysis::advice::Advice;
+use crate::base::template::printable;
 use crate::log::findings::Finding;
 use crate::present::wording::advice::{AdviceText, advice_text, trial_text};
 use crate::present::wording::labels::{finding_heading, totals_text};
@@ -80,9 +81,4 @@ fn advice_lines(number: usize, advice: &Advice) -> String {
     let result = advice.trial.as_ref().map(|trial| format!(": {}", trial_text(trial))).unwrap_or_default();
     let paste = advice.paste.as_ref().map(|line| format!("       {line}\n")).unwrap_or_default();
     format!("  {number}. {title}{result}\n     {detail}\n{paste}")
-}
-
-/// Names come from files, and must not steer the terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n', " ")
 }

@@ -4,7 +4,7 @@ use super::{BAD_ATTRIBUTE, MAX_VALUES, Outputs, axis_index, one};
 use crate::shape::caveats::{Assumption, Flaw};
 use crate::shape::dim::{Binary, Dim};
 use crate::shape::fact::{Fact, Shape};
-use crate::shape::resolve::{Condition, Resolver, Rule, Stuck};
+use crate::shape::resolve::{Condition, Resolver, Rule, SliceBounds, Stuck};
 
 /// Exporters write "to the end" as a number beyond any real length.
 const ENDLESS: i64 = 1 << 30;
@@ -20,6 +20,7 @@ fn unbake(resolver: &mut Resolver, length: Dim, position: i64) -> Dim {
         if before == position {
             return resolver.dims.join(&parts[..index]);
         }
+
         before += resolver.dims.base(part);
     }
 
@@ -109,6 +110,9 @@ pub fn slice(resolver: &mut Resolver) -> Outputs {
             to = resolver.dims.binary(Binary::Min, after_start, length);
         }
 
+        let bounds = SliceBounds { from, to, step, axis, follows_size: resolver.dims.fixed(length).is_none() };
+        resolver.slices.entry(resolver.at).or_default().push(bounds);
+
         let span = between(resolver, length, from, to);
         if resolver.dims.fixed(length).is_none() && resolver.dims.fixed(to).is_some() {
             resolver.require(Condition::AtLeast(length, to));
@@ -144,6 +148,7 @@ pub fn split(resolver: &mut Resolver) -> Outputs {
                 item.remove(axis);
             }
         }
+
         return Ok(vec![Fact { items: Some(items), ..Fact::default() }]);
     }
 
@@ -200,6 +205,7 @@ fn split_lengths(resolver: &mut Resolver, length: Dim) -> Rule<Vec<Dim>> {
                 let next = unbake(resolver, length, end);
                 between(resolver, length, std::mem::replace(&mut start, next), next)
             };
+
             return Ok(bases.iter().map(piece).collect());
         }
 

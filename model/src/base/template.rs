@@ -1,6 +1,5 @@
 //! Fills the templates in assets, so that a user's text stays text in whatever language they are.
 
-use super::report::text::printable;
 use minijinja::value::Serde;
 use minijinja::{Environment, Value};
 use serde::Serialize;
@@ -42,4 +41,9 @@ fn fenced(text: &str) -> Value {
     let longest_ticks = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_ticks.max(2) + 1);
     Value::from_safe_string(format!("{fence}text\n{}\n{fence}", printable(text)))
+}
+
+/// Names come from files, and must not steer the terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n', " ")
 }

@@ -1,0 +1,158 @@
+//! The user's own ONNX file, with where everything lies in it.
+
+use super::scan::{self, Field, Proto, Scanner};
+use super::{constant, read_onnx};
+use crate::base::atomic_file::folder_of;
+use crate::base::error::{ErrorKind, Result, bail};
+use crate::graph::Graph;
+use prost::Message;
+use std::collections::HashMap;
+use std::fs::File;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use tract_onnx::pb::{NodeProto, TensorProto};
+
+/// Field numbers of onnx.proto, by message.
+pub(super) mod number {
+    pub const MODEL_IR_VERSION: u64 = 1;
+    pub const MODEL_GRAPH: u64 = 7;
+    pub const MODEL_METADATA: u64 = 14;
+    pub const GRAPH_NODE: u64 = 1;
+    pub const GRAPH_INITIALIZER: u64 = 5;
+    pub const GRAPH_INPUT: u64 = 11;
+    pub const GRAPH_OUTPUT: u64 = 12;
+    pub const GRAPH_VALUE_INFO: u64 = 13;
+    pub const NODE_INPUT: u64 = 1;
+    pub const NODE_ATTRIBUTE: u64 = 5;
+    pub const ATTRIBUTE_TENSOR: u64 = 5;
+    pub const TENSOR_EXTERNAL_DATA: u64 = 13;
+    pub const TENSOR_VALUES: [u64; 7] = [4, 5, 6, 7, 9, 10, 11];
+}
+
+/// Anchors for the largest input are a fifth of this. A longer constant is not read.
+const LONGEST_CONSTANT: u64 = 256 << 20;
+
+/// A node of the main graph, by the tensors that tie it to the others.
+pub(super) struct FileNode {
+    pub field: Field,
+    pub inputs: Vec<String>,
+    /// What its subgraphs read.
+    pub captured: Vec<String>,
+    pub outputs: Vec<String>,
+    pub op: String,
+}
+
+/// An initializer of the main graph.
+pub(super) struct FileTensor {
+    pub field: Field,
+    pub name: String,
+}
+
+/// An open ONNX file.
+pub struct Original {
+    pub(super) path: PathBuf,
+    pub(super) scanner: Scanner<File>,
+    /// Of the model.
+    pub(super) fields: Vec<Field>,
+    /// Of the main graph, besides its nodes and initializers.
+    pub(super) graph_fields: Vec<Field>,
+    pub(super) nodes: Vec<FileNode>,
+    pub(super) initializers: Vec<FileTensor>,
+}
+
+impl Original {
+    /// Opens the file, which must still hold `graph`.
+    pub fn open(path: &Path, graph: &Graph) -> Result<Original> {
+        let unreadable = || ErrorKind::System.wrap(format!("cannot read {}", path.display()));
+        let open = || File::open(path).map_err(unreadable());
+        let length = path.metadata().map_err(unreadable())?.len();
+
+        match read_onnx(open()?, length, Some(folder_of(path))) {
+            Ok(found) if found == *graph => {}
+            Ok(_) => bail!(Request, "{} has changed since it was opened. Open it again.", path.display()),
+            Err(_) => {
+                bail!(Request, "{} is no plain ONNX file. Unpack it, and open the original model.", path.display())
+            }
+        }
+
+        let mut scanner = Scanner::new(open()?, length);
+        let fields = scanner.fields(&(0..length))?;
+        let mut original = Original {
+            path: path.into(),
+            scanner,
+            fields: fields.clone(),
+            graph_fields: vec![],
+            nodes: vec![],
+            initializers: vec![],
+        };
+
+        // Protobuf merges a message that comes in several parts.
+        for graph in fields.iter().filter(|field| field.number == number::MODEL_GRAPH) {
+            for field in original.scanner.fields(&graph.payload)? {
+                original.index(field)?;
+            }
+        }
+
+        Ok(original)
+    }
+
+    fn index(&mut self, field: Field) -> Result<()> {
+        match field.number {
+            number::GRAPH_NODE => {
+                let node: NodeProto = self.scanner.outline(Proto::Node, &field.payload)?;
+                let captured = super::convert::captured(&node).into_iter().map(str::to_owned).collect();
+                self.nodes.push(FileNode {
+                    field,
+                    captured,
+                    op: node.op_type,
+                    inputs: node.input,
+                    outputs: node.output,
+                });
+            }
+            number::GRAPH_INITIALIZER => {
+                let tensor: TensorProto = self.scanner.outline(Proto::Tensor, &field.payload)?;
+                self.initializers.push(FileTensor { field, name: tensor.name });
+            }
+            _ => self.graph_fields.push(field),
+        }
+
+        Ok(())
+    }
+
+    /// The operator that writes each tensor of the main graph. A local function's own tensors are not among them.
+    pub fn written_by_operators(&self) -> HashMap<&str, &str> {
+        self.nodes.iter().flat_map(|node| node.outputs.iter().map(|name| (name.as_str(), node.op.as_str()))).collect()
+    }
+
+    /// The values of the initializer or the Constant node of this name, if they are floats and in the file.
+    pub fn floats(&mut self, name: &str) -> Option<Vec<f32>> {
+        let place = match self.initializers.iter().find(|tensor| tensor.name == name) {
+            Some(tensor) => tensor.field.payload.clone(),
+            None => {
+                let node = self
+                    .nodes
+                    .iter()
+                    .find(|node| node.op == "Constant" && node.outputs.first().is_some_and(|output| output == name))?
+                    .field
+                    .payload
+                    .clone();
+                let attribute = self.inner(&node, number::NODE_ATTRIBUTE)?;
+                self.inner(&attribute, number::ATTRIBUTE_TENSOR)?
+            }
+        };
+
+        if place.end - place.start > LONGEST_CONSTANT {
+            return None;
+        }
+
+        constant::floats(&self.decode(&place).ok()?, folder_of(&self.path))
+    }
+
+    fn inner(&mut self, message: &Range<u64>, number: u64) -> Option<Range<u64>> {
+        Some(self.scanner.fields(message).ok()?.into_iter().find(|field| field.number == number)?.payload)
+    }
+
+    pub(super) fn decode<M: Message + Default>(&mut self, message: &Range<u64>) -> Result<M> {
+        M::decode(&*self.scanner.bytes(message)?).map_err(|_| scan::malformed())
+    }
+}

@@ -1,0 +1,92 @@
+//! A file as a list of new bytes and of ranges of other files, so that weights are copied and never held.
+
+use prost::encoding::{WireType, encode_key, encode_varint};
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::PathBuf;
+
+#[derive(Debug)]
+enum Piece {
+    New(Vec<u8>),
+    Copied { file: usize, range: Range<u64> },
+}
+
+/// Some bytes to be written. Files are named by their index in the list that [`Pieces::write`] is given.
+#[derive(Debug, Default)]
+pub struct Pieces {
+    pieces: Vec<Piece>,
+    length: u64,
+}
+
+impl Pieces {
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+
+    /// Whether it is this range of this file and nothing else.
+    pub fn is_copy_of(&self, file: usize, range: &Range<u64>) -> bool {
+        matches!(&self.pieces[..], [Piece::Copied { file: own, range: copied }] if *own == file && copied == range)
+    }
+
+    pub fn add(&mut self, bytes: &[u8]) {
+        self.length += bytes.len() as u64;
+        match self.pieces.last_mut() {
+            Some(Piece::New(last)) => last.extend(bytes),
+            _ => self.pieces.push(Piece::New(bytes.to_vec())),
+        }
+    }
+
+    pub fn copy(&mut self, file: usize, range: Range<u64>) {
+        self.length += range.end - range.start;
+        match self.pieces.last_mut() {
+            Some(Piece::Copied { file: same, range: last }) if *same == file && last.end == range.start => {
+                last.end = range.end
+            }
+            _ => self.pieces.push(Piece::Copied { file, range }),
+        }
+    }
+
+    /// Adds a protobuf field that holds these bytes.
+    pub fn add_field(&mut self, number: u64, bytes: &[u8]) {
+        self.add_head(number, bytes.len() as u64);
+        self.add(bytes);
+    }
+
+    /// Adds a protobuf field that holds another message.
+    pub fn nest(&mut self, number: u64, inner: Pieces) {
+        self.add_head(number, inner.length);
+        for piece in inner.pieces {
+            match piece {
+                Piece::New(bytes) => self.add(&bytes),
+                Piece::Copied { file, range } => self.copy(file, range),
+            }
+        }
+    }
+
+    fn add_head(&mut self, number: u64, length: u64) {
+        let mut head = Vec::new();
+        encode_key(number as u32, WireType::LengthDelimited, &mut head);
+        encode_varint(length, &mut head);
+        self.add(&head);
+    }
+
+    /// Writes it all. Between two files, the system copies without passing the bytes through this program.
+    pub fn write(&self, files: &[PathBuf], out: &mut File) -> io::Result<()> {
+        for piece in &self.pieces {
+            match piece {
+                Piece::New(bytes) => out.write_all(bytes)?,
+                Piece::Copied { file, range } => {
+                    let mut source = File::open(&files[*file])?;
+                    source.seek(SeekFrom::Start(range.start))?;
+                    let length = range.end - range.start;
+                    if io::copy(&mut source.take(length), out)? < length {
+                        return Err(io::Error::other(format!("{} is cut short", files[*file].display())));
+                    }
+                }
+            }
+        }
+
+        Ok(())
+    }
+}

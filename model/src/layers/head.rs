@@ -1,0 +1,80 @@
+//! Recognises a YOLO head by its outputs: for each stride, one convolution of box bins and one of classes.
+
+use super::sized::SizedLayers;
+use super::{LayerGraph, LayerKind};
+use crate::base::ids::LayerId;
+use crate::graph::operators::Family;
+use std::collections::BTreeMap;
+
+/// A box has four sides, each a distribution over this many bins.
+pub const BOX_BINS: f64 = 16.0;
+
+/// One level of the head.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct HeadLevel {
+    /// Pixels of the input for each cell.
+    pub stride: u32,
+    /// The convolution that gives the boxes.
+    pub boxes: LayerId,
+    /// The one that gives the classes.
+    pub classes: LayerId,
+}
+
+/// The head of a YOLOv8 or one like it, without masks or keypoints.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DetectorHead {
+    /// The finest first.
+    pub levels: Vec<HeadLevel>,
+    /// How many classes it tells apart.
+    pub class_count: u32,
+}
+
+impl DetectorHead {
+    /// `None` if the outputs are anything else.
+    pub fn of(sized: &SizedLayers) -> Option<DetectorHead> {
+        let network = &sized.network;
+        let size = sized.size?;
+        let channels = |id: LayerId| sized.layer(id).output.map_or(0.0, |map| map.channels);
+
+        let mut by_stride: BTreeMap<u32, Vec<LayerId>> = BTreeMap::new();
+        for id in network.last_layers() {
+            if network.layer(id).kind != LayerKind::Conv || !network.layer(id).is_bare {
+                return None;
+            }
+
+            by_stride
+                .entry((f64::from(size.width) / sized.layer(id).output?.width).round() as u32)
+                .or_default()
+                .push(id);
+        }
+
+        let mut levels = Vec::new();
+        for (stride, mut pair) in by_stride {
+            // With 64 classes, only the softmax in the decoding tells the two apart.
+            pair.sort_by_key(|&id| (channels(id) != 4.0 * BOX_BINS, !reaches_softmax(network, id)));
+            let [boxes, classes] = pair[..] else { return None };
+            if channels(boxes) != 4.0 * BOX_BINS {
+                return None;
+            }
+
+            levels.push(HeadLevel { stride, boxes, classes });
+        }
+
+        let class_count = channels(levels.first()?.classes);
+        levels
+            .iter()
+            .all(|level| channels(level.classes) == class_count)
+            .then_some(DetectorHead { levels, class_count: class_count as u32 })
+    }
+}
+
+fn reaches_softmax(network: &LayerGraph, id: LayerId) -> bool {
+    let graph = &network.model.graph;
+    let mut is_reached = vec![false; graph.nodes.len()];
+    for node in graph.node_ids() {
+        is_reached[node.0] =
+            network.layer_of(node) == Some(id) || graph.predecessors(node).any(|before| is_reached[before.0]);
+    }
+
+    graph.node_ids().any(|node| is_reached[node.0] && graph.node(node).family() == Family::Softmax)
+}
