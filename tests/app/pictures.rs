@@ -4,6 +4,7 @@
 mod common;
 mod driver;
 
+use chipfit_model::project::Project;
 use chipfit::gui::command::{Command, Direction, Task};
 use chipfit::gui::view::{Selection, Tab};
 use chipfit_model::base::size::Size;
@@ -37,14 +38,19 @@ fn every_view_in_both_themes() {
         window.open_sample("metis");
         shoot(window, Tab::Overview, &format!("overview-{shade}"), results);
         shoot(window, Tab::Resolution, &format!("resolution-{shade}"), results);
+        shoot(window, Tab::Graph, &format!("graph-{shade}"), results);
         select_suspect(window);
         shoot(window, Tab::Layers, &format!("layers-{shade}"), results);
         window.open_sample("mx3");
         shoot(window, Tab::Chips, &format!("chips-{shade}"), results);
         window.open_sample("hailo");
         shoot(window, Tab::Partitions, &format!("partitions-{shade}"), results);
+        shoot(window, Tab::Runs, &format!("runs-{shade}"), results);
         window.send(Command::GoToFinding(Direction::Previous));
         shoot(window, Tab::Log, &format!("log-{shade}"), results);
+
+        window.open_sample("speed");
+        shoot(window, Tab::Plan, &format!("plan-{shade}"), results);
     }
 }
 
@@ -61,7 +67,7 @@ fn other_cases_and_other_screens() {
     scaled.open_sample("mx3");
     shoot(scaled, Tab::Overview, "overview-200-percent", results);
     let plain = &mut plain_window();
-    for id in ["mx3", "hailo", "parse"] {
+    for id in ["mx3", "hailo", "parse", "speed"] {
         plain.open_sample(id);
         shoot(plain, Tab::Overview, &format!("overview-{id}"), results);
     }
@@ -84,20 +90,33 @@ fn other_cases_and_other_screens() {
     shoot(plain, Tab::Chips, "chips-clusters", results);
 }
 
-/// For looking, not comparing: draws every tab for the files in `CHIPFIT_WALK` into target/walk.
+/// For looking, not comparing: draws every tab for the cases in `CHIPFIT_WALK` into target/walk, on a small screen and
+/// a large one. A case has files, and may have `sample=ID` and `device=ID`.
 #[test]
 #[ignore = "needs files of your own"]
 fn walk() {
-    let cases = std::env::var("CHIPFIT_WALK").expect("cases apart by ';', their files by ','");
+    let cases = std::env::var("CHIPFIT_WALK").expect("cases apart by ';', their parts by ','");
     let folder = root().join("target/walk");
     std::fs::create_dir_all(&folder).unwrap();
-    for (index, files) in cases.split(';').enumerate() {
-        let window = &mut plain_window();
-        window.send(Command::Queue(Task::Open(files.split(',').map(|file| root().join(file)).collect())));
-        assert_eq!(window.app().banner, None);
-        for tab in Tab::iter() {
-            window.send(Command::tab(tab));
-            window.render().unwrap().save(folder.join(format!("{index}-{tab}.png"))).unwrap();
+    let home = tempfile::tempdir().unwrap();
+
+    for screen in [[1366.0, 768.0], [1920.0, 1080.0]] {
+        let window = &mut window(screen, 1.0, Theme::Light, Some(home.path().into()));
+        for (index, case) in cases.split(';').enumerate() {
+            window.show_project(Project::default());
+            for part in case.split(',') {
+                match part.split_once('=') {
+                    Some(("sample", id)) => window.open_sample(id),
+                    Some(("device", id)) => window.send(Command::Ask(window.app().question().on(id.into()))),
+                    _ => window.send(Command::Queue(Task::Open(vec![root().join(part)]))),
+                }
+            }
+            assert_eq!(window.app().banner, None);
+
+            for tab in Tab::iter() {
+                window.send(Command::tab(tab));
+                window.render().unwrap().save(folder.join(format!("{index}-{}-{tab}.png", screen[1]))).unwrap();
+            }
         }
     }
 }

@@ -4,17 +4,21 @@ use super::log_rows::LogRows;
 use super::snapshot::{Outlook, Snapshot};
 use super::table_rows::TableRow;
 use super::view::{Dialog, Purpose, Selection, Tab, ViewChange};
+use crate::gui::view::ModelExport;
 use crate::inputs::Inputs;
 use chipfit_model::analysis::inspect::Inspection;
+use chipfit_model::analysis::plan::Plan;
 use chipfit_model::analysis::sweep::{SizeMap, Strip};
 use chipfit_model::base::error::Result;
-use chipfit_model::base::ids::{DeviceId, SourceId};
+use chipfit_model::base::ids::{DeviceId, ItemId, SourceId};
 use chipfit_model::base::size::Size;
+use chipfit_model::layers::outline::Outline;
 use chipfit_model::present::chart::Chart;
+use chipfit_model::present::chart::graph::layout::GraphLayout;
 use chipfit_model::present::report::ReportFormat;
 use chipfit_model::present::report::svg::Raster;
 use chipfit_model::project::Project;
-use chipfit_model::project::settings::{Description, Question, Remembered, RunKey, Settings};
+use chipfit_model::project::settings::{Description, PlanSettings, Question, Remembered, RunKey, Settings};
 use chipfit_model::samples::Sample;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -29,7 +33,17 @@ pub enum Task {
     Sample(&'static Sample),
     Remove(SourceId),
     Baseline(PathBuf),
+    /// More models for the plan.
+    AddCandidates(Vec<PathBuf>),
+    RemoveCandidate(usize),
+    /// Looks at a row of the plan, opening its model.
+    OpenPlanRow {
+        model: usize,
+        question: Box<Question>,
+    },
     Write(PathBuf, ReportFormat, Chart),
+    WritePlan(PathBuf, ReportFormat),
+    Export(PathBuf, Box<ModelExport>),
     CopyMarkdown,
     CopyChart(Chart),
     Close,
@@ -38,19 +52,24 @@ pub enum Task {
 impl Task {
     /// What to do with the paths that the user chose. A file to write gets the ending that it lacks.
     pub fn for_paths(purpose: Purpose, paths: Vec<PathBuf>) -> Option<Task> {
-        let mut last = paths.last()?.clone();
+        let last = paths.last()?.clone();
         match purpose {
             Purpose::Open | Purpose::OpenFolder => Some(Task::Open(paths)),
             Purpose::Baseline => Some(Task::Baseline(last)),
-            Purpose::Write(format, chart) => {
-                if ReportFormat::of(&last) != Ok(format) {
-                    last.add_extension(format.ending());
-                }
-
-                Some(Task::Write(last, format, chart))
-            }
+            Purpose::Candidates => Some(Task::AddCandidates(paths)),
+            Purpose::Write(format, chart) => Some(Task::Write(ending_in(last, format.ending()), format, chart)),
+            Purpose::WritePlan(format) => Some(Task::WritePlan(ending_in(last, format.ending()), format)),
+            Purpose::Export(export) if export.request.is_kit => Some(Task::Export(last, export)),
+            Purpose::Export(export) => Some(Task::Export(ending_in(last, "onnx"), export)),
         }
     }
+}
+
+fn ending_in(mut path: PathBuf, ending: &str) -> PathBuf {
+    if !path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending)) {
+        path.add_extension(ending);
+    }
+    path
 }
 
 /// Which way to go through sizes, layers or findings.
@@ -80,7 +99,8 @@ impl Direction {
 pub enum SettingsEdit {
     /// The device that logs which name none are of.
     NameDevice(DeviceId),
-    Remember(Remembered),
+    Remember(Vec<Remembered>),
+    Plan(PlanSettings),
     /// Drops the remembered result with this index.
     Forget(usize),
     DescribeRun {
@@ -123,8 +143,12 @@ pub enum Command {
     Edit(SettingsEdit),
     Look(ViewChange),
     Select(Selection),
+    /// The same for what is in sight in the graph already, which then does not move.
+    SelectInGraph(Selection),
     SelectNeighbour(Direction),
     GoToFinding(Direction),
+    /// Selects the next of the layers that the graph's search has found.
+    GoToFound(Direction),
     Done(Box<Done>),
 }
 
@@ -152,9 +176,14 @@ pub struct Revision(pub u64);
 /// What a job gives back.
 pub enum Done {
     Loaded(Box<Loading>),
-    Exported(PathBuf),
+    /// What was written, in words.
+    Wrote(String),
     Saved(PathBuf, Settings),
-    Autosaved { path: Result<PathBuf>, settings: Settings, then: AfterAutosave },
+    Autosaved {
+        path: Result<PathBuf>,
+        settings: Settings,
+        then: AfterAutosave,
+    },
     CopiedText(String),
     CopiedPicture(Raster),
     Analysed(Revision, Result<Arc<Snapshot>>),
@@ -162,6 +191,10 @@ pub enum Done {
     Strip(Strip),
     Map(SizeMap),
     Inspection(Option<Inspection>),
+    Outline(Arc<Outline>),
+    Graph(Result<Arc<GraphLayout>>),
+    Found(Vec<ItemId>),
+    Plan(Result<Plan>),
     TableRows(Vec<TableRow>),
     LogRows(LogRows),
     Failed(String),
@@ -192,6 +225,8 @@ pub enum Arrival {
     Reloaded,
     /// A second model was added, to compare with.
     Baseline,
+    /// The models for the plan have changed.
+    Candidates,
 }
 
 /// A project that a task has put together.
@@ -204,4 +239,6 @@ pub struct Loading {
     pub paths: Vec<PathBuf>,
     pub project_path: Option<PathBuf>,
     pub errors: Vec<String>,
+    /// What to ask of it, and show on the Overview.
+    pub question: Option<Question>,
 }

@@ -24,6 +24,10 @@ pub enum Lane {
     Strip,
     Map,
     Inspection,
+    Outline,
+    Graph,
+    Search,
+    Plan,
     Table,
     Log,
 }
@@ -137,6 +141,8 @@ impl Jobs {
         let label = match oldest.lane {
             Lane::Strip | Lane::Map => "Sweeping sizes",
             Lane::Files | Lane::Autosave => "Working on files",
+            Lane::Graph => "Laying out the graph",
+            Lane::Plan => "Planning",
             _ => "Analysing",
         };
         Some(Activity { label, fraction: oldest.lane.is_sweep().then(|| oldest.progress.fraction()) })

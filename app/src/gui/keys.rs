@@ -4,6 +4,7 @@ use super::command::{Command, Direction, Task};
 use super::state::State;
 use super::view::{Dialog, Purpose, Selection, Tab, ViewChange};
 use chipfit_model::present::report::ReportFormat;
+use chipfit_model::project::results::parse_results;
 use eframe::egui::{Context, Event, InputState, Key, KeyboardShortcut, Modifiers};
 
 /// A menu item with its keys.
@@ -47,17 +48,20 @@ pub static EDIT: [Shortcut; 7] = [
     bind("Smaller input", Modifiers::NONE, Key::Comma, |_| Command::Step(Direction::Previous)),
     bind("Larger input", Modifiers::NONE, Key::Period, |_| Command::Step(Direction::Next)),
     bind("Pin as baseline", CMD, Key::B, |state| Command::Pin(state.question().clone())),
-    bind("Enter a result…", CMD, Key::N, |_| Command::dialog(Dialog::Result(String::new()))),
+    bind("Enter results…", CMD, Key::N, |_| Command::dialog(Dialog::Result(String::new()))),
 ];
 
 /// The View menu.
-pub static VIEW: [Shortcut; 11] = [
+pub static VIEW: [Shortcut; 14] = [
     bind("Overview", CMD, Key::Num1, |_| Command::tab(Tab::Overview)),
-    bind("Layers", CMD, Key::Num2, |_| Command::tab(Tab::Layers)),
-    bind("Partitions", CMD, Key::Num3, |_| Command::tab(Tab::Partitions)),
-    bind("Chips", CMD, Key::Num4, |_| Command::tab(Tab::Chips)),
-    bind("Resolution", CMD, Key::Num5, |_| Command::tab(Tab::Resolution)),
-    bind("Log", CMD, Key::Num6, |_| Command::tab(Tab::Log)),
+    bind("Graph", CMD, Key::Num2, |_| Command::tab(Tab::Graph)),
+    bind("Layers", CMD, Key::Num3, |_| Command::tab(Tab::Layers)),
+    bind("Partitions", CMD, Key::Num4, |_| Command::tab(Tab::Partitions)),
+    bind("Chips", CMD, Key::Num5, |_| Command::tab(Tab::Chips)),
+    bind("Resolution", CMD, Key::Num6, |_| Command::tab(Tab::Resolution)),
+    bind("Plan", CMD, Key::Num7, |_| Command::tab(Tab::Plan)),
+    bind("Runs", CMD, Key::Num8, |_| Command::tab(Tab::Runs)),
+    bind("Log", CMD, Key::Num9, |_| Command::tab(Tab::Log)),
     bind("Search", CMD, Key::F, |_| Command::Look(ViewChange::FocusSearch)),
     bind("Next layer", Modifiers::NONE, Key::J, |_| Command::SelectNeighbour(Direction::Next)),
     bind("Previous layer", Modifiers::NONE, Key::K, |_| Command::SelectNeighbour(Direction::Previous)),
@@ -103,7 +107,7 @@ pub fn commands(context: &Context, state: &State) -> Vec<Command> {
 
         for event in &input.events {
             if !is_typing && let Event::Paste(text) = event {
-                commands.push(Command::Queue(Task::Paste(text.clone())));
+                commands.push(pasted(text, state));
             }
         }
 
@@ -113,6 +117,14 @@ pub fn commands(context: &Context, state: &State) -> Vec<Command> {
     });
 
     commands
+}
+
+/// Rows of results go to their dialog, and anything else is read as a log.
+fn pasted(text: &str, state: &State) -> Command {
+    if state.snapshot.is_some() && parse_results(text).is_ok_and(|results| !results.is_empty()) {
+        return Command::dialog(Dialog::Result(text.into()));
+    }
+    Command::Queue(Task::Paste(text.into()))
 }
 
 fn pressed(input: &mut InputState, is_typing: bool) -> Vec<&'static Shortcut> {

@@ -8,6 +8,8 @@ use chipfit_model::present::report::svg::{PNG_SCALE, Raster};
 use eframe::egui::{IconData, ViewportBuilder};
 
 const ID: &str = "chipfit";
+/// With its title bar and a task bar, this fits a screen of 1366x768.
+const FIRST_SIZE: [f32; 2] = [1300.0, 670.0];
 const NO_WINDOW: &str = "cannot open a window: that needs a display and a graphics driver (Vulkan, Metal, DirectX 12 \
     or OpenGL; on Debian, mesa-vulkan-drivers and libxkbcommon-x11-0). `chipfit check` and `chipfit report` need \
     neither.";
@@ -17,7 +19,7 @@ pub fn open_window(inputs: Inputs) -> Result<()> {
     let mut viewport = ViewportBuilder::default()
         .with_title(ID)
         .with_app_id(ID)
-        .with_inner_size([1440.0, 860.0])
+        .with_inner_size(FIRST_SIZE)
         .with_min_inner_size([940.0, 520.0])
         .with_drag_and_drop(true);
     if let Ok(icon) = Raster::of(include_str!("../../../assets/icon.svg"), PNG_SCALE) {

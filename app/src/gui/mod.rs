@@ -7,6 +7,7 @@ mod jobs;
 mod keys;
 pub mod launch;
 mod log_rows;
+mod scenes;
 mod snapshot;
 pub mod state;
 mod table_rows;

@@ -16,6 +16,8 @@ pub struct Snapshot {
     pub workspace: Arc<Workspace>,
     pub analysis: Analysis,
     pub baseline: Option<Baseline>,
+    /// What tells the runs that compiled from those that failed, in words.
+    pub lessons: Option<String>,
 }
 
 impl Snapshot {

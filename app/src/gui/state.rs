@@ -6,13 +6,19 @@ use super::table_rows::TableRow;
 use super::view::{Selection, View};
 use chipfit_model::analysis::Analysis;
 use chipfit_model::analysis::inspect::Inspection;
+use chipfit_model::analysis::plan::Plan;
 use chipfit_model::analysis::sweep::{SizeMap, Strip};
-use chipfit_model::base::ids::{LayerId, StageId};
+use chipfit_model::base::error::Result;
+use chipfit_model::base::ids::{ItemId, LayerId, StageId};
 use chipfit_model::base::size::Size;
+use chipfit_model::layers::outline::Outline;
 use chipfit_model::npu::mapping::UnitId;
+use chipfit_model::present::chart::Chart;
+use chipfit_model::present::chart::graph::layout::GraphLayout;
 use chipfit_model::project::Project;
-use chipfit_model::project::settings::{Question, Settings};
+use chipfit_model::project::settings::{Description, Question, Remembered, RunKey, Settings};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -36,6 +42,35 @@ pub struct HeldAxes {
     pub bytes: Option<f64>,
     pub metric: Option<f64>,
     pub millis: Option<f64>,
+    /// The bytes of the graph's thickest edge.
+    pub edge: Option<f64>,
+}
+
+/// What undo goes back to: the what-if, and what was said about the runs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct UndoStep {
+    pub question: Question,
+    remembered: Vec<Remembered>,
+    corrections: BTreeMap<RunKey, Description>,
+    run_notes: BTreeMap<RunKey, String>,
+}
+
+impl UndoStep {
+    /// The settings as they are.
+    pub fn of(settings: &Settings) -> UndoStep {
+        let Settings { question, remembered, corrections, run_notes, .. } = settings.clone();
+        UndoStep { question, remembered, corrections, run_notes }
+    }
+
+    /// Puts them back, and returns what they had become.
+    pub fn restore(self, settings: &mut Settings) -> UndoStep {
+        let now = UndoStep::of(settings);
+        settings.question = self.question;
+        settings.remembered = self.remembered;
+        settings.corrections = self.corrections;
+        settings.run_notes = self.run_notes;
+        now
+    }
 }
 
 /// Long work under way.
@@ -61,15 +96,22 @@ pub struct State {
     pub strip: Strip,
     pub map: Option<SizeMap>,
     pub inspection: Option<Inspection>,
+    pub outline: Option<Arc<Outline>>,
+    pub graph: Option<Result<Arc<GraphLayout>>>,
+    /// What the graph's search has found, in order.
+    pub found: Vec<ItemId>,
+    pub plan: Option<Result<Plan>>,
     pub table_rows: Vec<TableRow>,
     pub log_rows: LogRows,
 
     /// The size whose aspect ratio the slider and the lock keep.
     pub through: Option<Size>,
     pub axes: HeldAxes,
+    /// The chart that the Overview leads with.
+    pub lead: Chart,
     pub view: View,
-    pub undo: Vec<Question>,
-    pub redo: Vec<Question>,
+    pub undo: Vec<UndoStep>,
+    pub redo: Vec<UndoStep>,
     pub is_dragging: bool,
     pub banner: Option<Banner>,
     pub recent: Vec<Recent>,
@@ -90,6 +132,12 @@ impl State {
     /// The size asked for, which the snapshot may not have caught up with.
     pub fn size(&self) -> Option<Size> {
         self.question().size.or(self.analysis()?.size)
+    }
+
+    /// The graph, once it is laid out for the layers in view.
+    pub fn layout(&self) -> Option<&GraphLayout> {
+        let layout = self.graph.as_ref()?.as_deref().ok()?;
+        Arc::ptr_eq(&layout.outline.network, self.analysis()?.network()?).then_some(layout)
     }
 
     /// Whether closing would lose something.

@@ -1,13 +1,17 @@
 //! How things are looked at. None of it is saved or undone.
 
 use chipfit_model::analysis::metric::Metric;
-use chipfit_model::base::ids::{DeviceId, LayerId, LineId, SourceId, StageId};
+use chipfit_model::base::ids::{DeviceId, ItemId, LayerId, LineId, SourceId, StageId};
+use chipfit_model::layers::outline::OpenModules;
 use chipfit_model::log::run::Place;
 use chipfit_model::npu::mapping::UnitId;
 use chipfit_model::present::chart::Chart;
+use chipfit_model::present::chart::graph::camera::Camera;
+use chipfit_model::present::chart::graph::draw::GraphColour;
 use chipfit_model::present::chart::size_map::MapColour;
 use chipfit_model::present::report::ReportFormat;
-use chipfit_model::project::settings::RunKey;
+use chipfit_model::present::report::export::ExportRequest;
+use chipfit_model::project::settings::{Question, RunKey};
 use std::collections::BTreeSet;
 use std::ops::Range;
 use strum::{Display, EnumIter};
@@ -17,10 +21,13 @@ use strum::{Display, EnumIter};
 pub enum Tab {
     #[default]
     Overview,
+    Graph,
     Layers,
     Partitions,
     Chips,
     Resolution,
+    Plan,
+    Runs,
     Log,
 }
 
@@ -78,19 +85,50 @@ pub struct LogView {
     pub current: Option<LineId>,
 }
 
+/// The graph's folds, camera, colours and search.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct GraphView {
+    pub open: OpenModules,
+    /// `None` fits all of it.
+    pub camera: Option<Camera>,
+    /// `None` leaves the choice to the verdict.
+    pub colour: Option<GraphColour>,
+    pub search: String,
+    /// The last of the search's results that was gone to.
+    pub visited: Option<ItemId>,
+    /// The selected or blamed layer has been brought into view since it last changed.
+    pub has_revealed: bool,
+}
+
+/// A model to be written.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ModelExport {
+    pub request: ExportRequest,
+    /// Its size, cut, device and options.
+    pub question: Question,
+}
+
 /// What a path is wanted for.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Purpose {
     Open,
     OpenFolder,
     Baseline,
+    Candidates,
     Write(ReportFormat, Chart),
+    WritePlan(ReportFormat),
+    Export(Box<ModelExport>),
 }
 
 impl Purpose {
     /// Writing a file that is not a single chart.
     pub const fn write(format: ReportFormat) -> Purpose {
         Purpose::Write(format, Chart::Overview)
+    }
+
+    /// Whether something is written to the path.
+    pub fn writes(&self) -> bool {
+        matches!(self, Purpose::Write(..) | Purpose::WritePlan(_) | Purpose::Export(_))
     }
 }
 
@@ -101,6 +139,7 @@ pub struct RunForm {
     pub size: String,
     pub options: String,
     pub version: String,
+    pub measured_fps: String,
     pub note: String,
     pub device: Option<DeviceId>,
     pub chips: Option<u32>,
@@ -130,6 +169,9 @@ pub struct View {
     pub map_colour: MapColour,
     pub shows_devices: bool,
     pub is_aspect_free: bool,
+    /// The part of the timeline that is in view, from 0 to 1.
+    pub time_zoom: Option<Range<f64>>,
+    pub graph: GraphView,
     pub table: TableView,
     pub log: LogView,
     pub dialog: Option<Dialog>,
@@ -152,6 +194,13 @@ pub enum ViewChange {
     Metric(Metric),
     LogScale(bool),
     Zoom(Option<Range<usize>>),
+    TimeZoom(Option<Range<f64>>),
+    Camera(Option<Camera>),
+    OpenModules(OpenModules),
+    GraphColour(GraphColour),
+    SearchGraph(String),
+    /// Brings the selected or blamed layer into view again.
+    Reveal,
     Gauge(Option<usize>),
     Map(MapColour),
     AllDevices,
@@ -177,7 +226,7 @@ impl View {
             }
             ViewChange::Dialog(dialog) => self.dialog = dialog,
             ViewChange::FocusSearch => {
-                if self.tab != Tab::Log {
+                if !matches!(self.tab, Tab::Log | Tab::Graph) {
                     self.tab = Tab::Layers;
                 }
                 self.wants_search_focus = true;
@@ -190,6 +239,12 @@ impl View {
             ViewChange::Metric(metric) => self.metric = metric,
             ViewChange::LogScale(is_log_scale) => self.is_log_scale = is_log_scale,
             ViewChange::Zoom(range) => self.zoom = range,
+            ViewChange::TimeZoom(range) => self.time_zoom = range,
+            ViewChange::Camera(camera) => self.graph.camera = camera,
+            ViewChange::OpenModules(open) => self.graph.open = open,
+            ViewChange::GraphColour(colour) => self.graph.colour = Some(colour),
+            ViewChange::SearchGraph(search) => self.graph.search = search,
+            ViewChange::Reveal => self.graph.has_revealed = false,
             ViewChange::Gauge(gauge) => self.gauge = gauge,
             ViewChange::Map(colour) => {
                 self.map_colour = colour;
@@ -218,6 +273,7 @@ impl View {
     /// Selects something. A stage or a hardware unit opens the tab that is about it.
     pub fn select(&mut self, selection: Selection) {
         self.selection = selection;
+        self.graph.has_revealed &= selection.layer().is_none();
         match selection {
             Selection::Stage(_) => self.tab = Tab::Partitions,
             Selection::Unit(_) => self.tab = Tab::Chips,

@@ -2,10 +2,14 @@
 
 use super::metric::Metric;
 use super::{Analysis, analyse};
+use crate::analysis::sweep::{Strip, sweep_sizes};
 use crate::base::error::Result;
 use crate::base::figure::Figure;
 use crate::base::ids::LayerId;
+use crate::base::size::Size;
+use crate::log::run::Options;
 use crate::project::Project;
+use crate::project::files::ModelFile;
 use crate::project::settings::Question;
 use crate::project::workspace::Workspace;
 use rayon::prelude::*;
@@ -38,12 +42,58 @@ impl Baseline {
     }
 }
 
-/// Answers the pinned question, of the second model if there is one.
-pub fn analyse_pinned(workspace: &Workspace, question: &Question) -> Result<Analysis> {
+/// The question that the baseline answers. A pinned one stays; a second model is asked whatever is in view.
+pub fn baseline_question(project: &Project, pinned: &Question, in_view: &Analysis) -> Question {
+    let Some(ModelFile { model, .. }) = &project.baseline_file else { return pinned.clone() };
+
+    let nearest =
+        |size: Size| if model.takes(size) { Some(size) } else { model.snap(size.width.into(), size.height.into()) };
+    let vendor = in_view.device.as_ref().and_then(|device| project.catalog.vendor(&device.vendor));
+
+    // Spelled out, so that the model without a log is not taken for a tuned build beside one that is not.
+    let mut options = Options::new();
+    for kind in vendor.map_or(&[][..], |vendor| vendor.option_kinds()) {
+        let value = kind.value_in(&in_view.options);
+        if kind.takes(value) {
+            options.insert(kind.name.into(), value.into());
+        }
+    }
+
+    Question {
+        size: in_view.size.and_then(nearest),
+        device: in_view.device_id().cloned(),
+        chips: in_view.device.as_ref().map(|_| in_view.chips),
+        options,
+        precision: in_view.question.precision.clone(),
+        ..Question::default()
+    }
+}
+
+/// Works on the second model if there is one, and otherwise on the first.
+fn with_baseline<T>(workspace: &Workspace, work: impl FnOnce(&Workspace) -> Result<T>) -> Result<T> {
     let project = &workspace.project;
-    let Some(file) = &project.baseline_file else { return analyse(workspace, question) };
+    let Some(file) = &project.baseline_file else { return work(workspace) };
+
     let second = Project { catalog: project.catalog.clone(), model_file: Some(file.clone()), ..Project::default() };
-    analyse(&Workspace::new(second)?, question)
+    work(&Workspace::new(second)?)
+}
+
+/// Answers the baseline's question.
+pub fn analyse_pinned(workspace: &Workspace, question: &Question) -> Result<Analysis> {
+    with_baseline(workspace, |workspace| analyse(workspace, question))
+}
+
+/// Adds the baseline's answers at the strip's sizes, unless it is the `own` question at another size.
+pub fn add_baseline(strip: &mut Strip, workspace: &Workspace, own: &Question, baseline: &Question) {
+    let but_for_size =
+        |question: &Question| Question { size: None, device: None, target_fps: None, ..question.clone() };
+    let is_same_device = own.device.is_none() || own.device == baseline.device;
+    if workspace.project.baseline_file.is_none() && is_same_device && but_for_size(own) == but_for_size(baseline) {
+        return;
+    }
+
+    let sizes: Vec<Size> = strip.rows.iter().map(|row| row.size).collect();
+    strip.baseline = with_baseline(workspace, |workspace| sweep_sizes(workspace, baseline, &sizes)).unwrap_or_default();
 }
 
 /// The same model and size on every device, and on every chip count that is sold.

@@ -17,8 +17,8 @@ pub enum Metric {
     Weights,
     /// The work.
     Macs,
-    /// The speed by itself.
-    Fps,
+    /// The time of a frame in this layer alone.
+    Time,
 }
 
 impl Metric {
@@ -26,7 +26,7 @@ impl Metric {
     pub fn unit(self) -> Unit {
         match self {
             Metric::Macs => Unit::Macs,
-            Metric::Fps => Unit::Fps,
+            Metric::Time => Unit::Millis,
             _ => Unit::Bytes,
         }
     }

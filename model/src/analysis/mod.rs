@@ -4,6 +4,7 @@ pub mod advice;
 mod calibration;
 pub mod compare;
 pub mod inspect;
+pub mod lesson;
 mod measured;
 pub mod memory;
 pub mod metric;
@@ -60,6 +61,8 @@ pub struct Analysis {
     pub options: Options,
     /// The model at that size.
     pub sized: Option<SizedLayers>,
+    /// The run whose result is the verdict.
+    pub deciding: Option<RunId>,
     /// The run that the figures start from.
     pub anchor: Option<RunId>,
     /// Each need against its limit.
@@ -128,7 +131,7 @@ impl Analysis {
             Metric::Live => Figure::computed(self.memory.live[id.0]?).amount(),
             Metric::Weights => Figure::computed(size.weights?).amount(),
             Metric::Macs => Figure::computed(size.macs?).amount(),
-            Metric::Fps => mapped.fps?.amount(),
+            Metric::Time => mapped.fps?.frame_time().amount(),
         })
     }
 }
@@ -164,6 +167,7 @@ pub fn analyse(workspace: &Workspace, question: &Question) -> Result<Analysis> {
         size: query.size,
         device: query.known_device().cloned(),
         chips: query.chips,
+        deciding: query.runs.deciding,
         anchor: query.runs.anchor,
         compiler_names: links.map_or_else(|| vec![None; layer_count], |links| links.compiler_names(layer_count)),
         memory: sized.map(|sized| MapMemory::of(sized, query.target)).unwrap_or_default(),

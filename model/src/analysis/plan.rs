@@ -17,7 +17,7 @@ use crate::npu::catalog::Catalog;
 use crate::npu::device::Device;
 use crate::project::Project;
 use crate::project::files::ModelFile;
-use crate::project::settings::Question;
+use crate::project::settings::{PlanSettings, Question};
 use crate::project::workspace::Workspace;
 use crate::shape::ResolvedGraph;
 use crate::shape::caveats::works_untrained;
@@ -50,6 +50,23 @@ pub struct PlanRequest {
     pub options: Options,
     /// The bits of each layer.
     pub precision: Option<Precision>,
+}
+
+impl PlanRequest {
+    /// What a project's settings ask for.
+    pub fn of(project: &Project) -> PlanRequest {
+        let PlanSettings { camera, target, without, options } = project.settings.plan.clone();
+        let devices = project.catalog.devices().iter().map(|device| device.id.clone());
+
+        PlanRequest {
+            camera,
+            target,
+            devices: devices.filter(|id| !without.contains(id)).collect(),
+            chips: None,
+            options,
+            precision: project.settings.question.precision.clone(),
+        }
+    }
 }
 
 /// A size that holds the target.

@@ -1,5 +1,7 @@
 //! One question asked at many sizes, on all cores.
 
+use std::collections::BTreeMap;
+
 use super::progress::Progress;
 use super::query::ResolvedQuery;
 use super::size_search::{Probe, Reach, SizeLimits, probe};
@@ -51,13 +53,27 @@ pub struct Curve {
     pub points: Vec<CurvePoint>,
 }
 
-/// A real run, to be marked among the estimates.
+/// The real runs at one size, to be marked among the estimates.
 #[derive(Clone, Copy, Debug)]
 pub struct RunMark {
-    /// Its size.
+    /// Their size.
     pub size: Size,
-    /// How it ended.
-    pub outcome: Outcome,
+    /// How many compiled.
+    pub passes: usize,
+    /// How many failed.
+    pub failures: usize,
+}
+
+impl RunMark {
+    /// At risk, if they went both ways.
+    pub fn status(self) -> Status {
+        match (self.passes, self.failures) {
+            (0, 0) => Status::Unfinished,
+            (_, 0) => Status::Compiled,
+            (0, _) => Status::Failed,
+            _ => Status::AtRisk,
+        }
+    }
 }
 
 /// Every limit along one aspect ratio.
@@ -67,6 +83,8 @@ pub struct Strip {
     pub sizes: Vec<Size>,
     /// The answers at some of them.
     pub rows: Vec<SizeRow>,
+    /// The baseline's answers at the same sizes, if they are others.
+    pub baseline: Vec<SizeRow>,
     /// One for each limit.
     pub curves: Vec<Curve>,
     /// The same as the analysis has.
@@ -192,7 +210,14 @@ fn run_marks(query: &ResolvedQuery) -> Vec<RunMark> {
     let device = query.target.map(|target| &target.device.id);
     let runs =
         query.workspace.runs.iter().map(|linked| &linked.run).filter(|run| run.has_result() && run.device() == device);
-    runs.filter_map(|run| Some(RunMark { size: run.size()?, outcome: run.outcome })).collect()
+    let mut marks: BTreeMap<Size, RunMark> = BTreeMap::new();
+    for run in runs {
+        let Some(size) = run.size() else { continue };
+        let mark = marks.entry(size).or_insert(RunMark { size, passes: 0, failures: 0 });
+        mark.passes += usize::from(run.outcome == Outcome::Compiled);
+        mark.failures += usize::from(run.outcome == Outcome::Failed);
+    }
+    marks.into_values().collect()
 }
 
 /// The width to which a strip should go, to show the runs, the export and the first crossing.
@@ -253,7 +278,7 @@ pub fn sweep_strip(workspace: &Workspace, question: &Question, through: Size, pr
     let first_limit = reached.find(|resource| resource.level() >= Level::Near).map(|resource| resource.kind);
     let kinds = query.target.iter().flat_map(|target| target.vendor.resource_kinds());
     let curves = kinds.filter_map(|kind| curve(kind, &rows)).collect();
-    Ok(Strip { sizes, rows, curves, limits, first_limit, runs: run_marks(&query) })
+    Ok(Strip { sizes, rows, baseline: vec![], curves, limits, first_limit, runs: run_marks(&query) })
 }
 
 /// The answers on a grid of legal sizes.

@@ -19,6 +19,10 @@ index_types!(
     TensorId,
     /// A fused layer, in execution order.
     LayerId,
+    /// A layer of the whole model, whether or not the cut keeps it.
+    ItemId,
+    /// A group of layers that the graph can fold.
+    ModuleId,
     /// A part of the model that the device runs as one.
     StageId,
     /// A loaded log or build file.

@@ -16,10 +16,28 @@ use crate::graph::{Attribute, Graph, Tensor};
 use crate::layers::LayerGraph;
 use crate::layers::cut::Cut;
 use crate::layers::sized::SizedLayers;
+use crate::project::Project;
+use crate::project::files::ModelFile;
 use crate::project::workspace::Workspace;
 use crate::shape::ResolvedGraph;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+const NEEDS_MODEL: &str = "an export needs the ONNX model. Add that file.";
+
+/// The file that has the model's weights.
+pub fn original_of(project: &Project) -> Result<&Path> {
+    let Some(ModelFile { file, .. }) = &project.model_file else { bail!(Request, "{NEEDS_MODEL}") };
+
+    match &file.path {
+        Some(path) if file.within.is_none() => Ok(path),
+        _ => bail!(
+            Request,
+            "only the graph of {} is here, without its weights. Open the original ONNX file too, unpacked.",
+            file.name
+        ),
+    }
+}
 
 /// A model that is ready to be written.
 pub struct Export {
@@ -38,19 +56,11 @@ impl Export {
     /// Works out the model that `analysis` is about, to be written to `path`. With `is_whole`, nothing is cut off.
     pub fn new(workspace: &Workspace, analysis: &Analysis, is_whole: bool, path: &Path) -> Result<Export> {
         let project = &workspace.project;
+        let source = original_of(project)?;
         let (Some(file), Some(analysed)) = (&project.model_file, &analysis.sized) else {
-            bail!(Request, "an export needs the ONNX model. Add that file.");
+            bail!(Request, "{NEEDS_MODEL}");
         };
-
         let model = &*file.model;
-        let Some(source) = file.file.path.as_ref().filter(|_| file.file.within.is_none()) else {
-            bail!(
-                Request,
-                "only the graph of {} is here, without its weights. Open the original ONNX file too, unpacked.",
-                file.file.name
-            );
-        };
-
         project.check_target(path)?;
 
         let network = if is_whole {

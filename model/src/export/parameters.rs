@@ -65,7 +65,7 @@ pub fn rewrite(sized: &SizedLayers, kept: &[bool], original: &Original, patch: &
             continue;
         }
 
-        if !written.get(name.as_str()).is_some_and(|op| *op == node.op) {
+        if written.get(name.as_str()).is_none_or(|op| *op != node.op) {
             // A dynamic export needs no change to be right.
             if model.plan.is_dynamic {
                 continue;

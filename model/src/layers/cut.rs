@@ -1,9 +1,11 @@
 //! Which nodes run on the device. Compilers leave a detector's decoding to the host.
 
+use super::LayerGraph;
 use crate::base::error::{Result, bail};
 use crate::base::ids::NodeId;
 use crate::graph::Graph;
 use crate::graph::operators::Family;
+use crate::layers::LayerId;
 use crate::shape::ResolvedGraph;
 use crate::shape::plan::feeds_learned;
 use serde::{Deserialize, Serialize};
@@ -44,6 +46,21 @@ impl Cut {
                 && graph.predecessors(id).any(|before| left_out[before.0] && model.works_on_data(before))
         };
         Cut { start: graph.node_ids().filter(is_first).map(|id| graph.node(id).name.clone()).collect(), end: vec![] }
+    }
+
+    /// This cut with a layer of `network` as an end. End nodes on other branches stay. An input can be none.
+    pub fn ending_at(&self, network: &LayerGraph, id: LayerId) -> Option<Cut> {
+        let is_apart = |end: LayerId| !network.feeds(id, end) && !network.feeds(end, id);
+
+        let mut cut = self.clone();
+        cut.end.retain(|name| network.find(name).is_some_and(is_apart));
+        cut.end.push(network.node_names(id).last()?.into());
+        Some(cut)
+    }
+
+    /// This cut with a layer of `network` as its start.
+    pub fn starting_at(&self, network: &LayerGraph, id: LayerId) -> Option<Cut> {
+        Some(Cut { start: vec![network.node_names(id).next()?.into()], end: self.end.clone() })
     }
 
     /// For each node, whether it runs on the device.

@@ -7,6 +7,7 @@ mod forms;
 mod fuse;
 pub mod head;
 pub mod lifetimes;
+pub mod outline;
 pub mod sized;
 
 use crate::base::error::Result;
@@ -112,6 +113,13 @@ impl Layer {
     pub fn module(&self) -> &str {
         &self.name[..self.module_length]
     }
+}
+
+/// The modules that a name lies in, outermost first: `/a` and `/a/b` for `/a/b/Conv`.
+pub fn enclosing_paths(name: &str) -> impl Iterator<Item = &str> {
+    const DEEPEST: usize = 8;
+
+    name.match_indices('/').filter(|(end, _)| *end > 0).take(DEEPEST).map(|(end, _)| &name[..end])
 }
 
 /// A module is the first part of the path that not all layers share, since many exports sit inside one wrapper.

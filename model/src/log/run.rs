@@ -5,7 +5,7 @@ use super::messages::{Cause, CompileStage, KnownMessage, MessageRole};
 use crate::base::ids::{DeviceId, LineId, ResourceId, SourceId, VendorId};
 use crate::base::known::Known;
 use crate::base::size::Size;
-use crate::base::units::{Amount, Bytes, Count, Fps, Seconds};
+use crate::base::units::{Amount, Bytes, Count, Fps, Quantity, Seconds};
 use crate::layers::cut::Cut;
 use serde::{Deserialize, Serialize};
 use std::any::Any;
@@ -211,6 +211,15 @@ pub struct Mentions {
     pub version: Option<String>,
 }
 
+/// How many stages a compiler split a model into.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct StageCount {
+    /// The number.
+    pub count: usize,
+    /// The vendor's word for one.
+    pub noun: &'static str,
+}
+
 /// What only one vendor's output says about a run. The vendor keeps it, merges it and reads it.
 pub trait RunDetail: Any + fmt::Debug + Send + Sync {
     /// This detail, with what it lacks taken from another record of the same compile.
@@ -224,6 +233,11 @@ pub trait RunDetail: Any + fmt::Debug + Send + Sync {
     /// Whether it shows how the model was split into stages.
     fn shows_stages(&self) -> bool {
         false
+    }
+
+    /// How many stages it has, where the log says.
+    fn stage_count(&self) -> Option<StageCount> {
+        None
     }
 
     /// Those stages, as the JSON lists them.
@@ -414,6 +428,13 @@ impl Run {
     /// The mappings that the compiler tried.
     pub fn search(&self) -> &[Candidate] {
         self.detail.as_ref().map_or(&[], |detail| detail.search())
+    }
+
+    /// How long it took at the least: from its first line to its last, or else its longest step.
+    pub fn duration(&self) -> Option<Seconds> {
+        let by_clock = self.period.map(|period| period.end - period.start);
+        let times = by_clock.into_iter().chain(self.steps.iter().map(|step| step.duration));
+        times.filter(|time| time.0 > 0.0).reduce(Quantity::max)
     }
 
     /// Whether nothing shows whose tools wrote it.

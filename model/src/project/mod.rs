@@ -6,6 +6,7 @@ pub mod files;
 pub mod link;
 mod merge;
 pub mod open;
+pub mod results;
 pub mod settings;
 mod sniff;
 pub mod stored;
@@ -94,6 +95,16 @@ impl Project {
     /// The models that a plan is made for: the one that is open, then the candidates.
     pub fn plan_models(&self) -> Vec<ModelFile> {
         self.model_file.iter().chain(&self.candidates).cloned().collect()
+    }
+
+    /// Opens one of [`Self::plan_models`]. The model that was open becomes a candidate in its place.
+    pub fn open_plan_model(&mut self, index: usize) {
+        let Some(index) = index.checked_sub(self.model_file.iter().count()) else { return };
+
+        if index < self.candidates.len() {
+            let before = self.model_file.replace(self.candidates.remove(index));
+            self.candidates.splice(index..index, before);
+        }
     }
 
     /// The source with this id.

@@ -105,6 +105,9 @@ pub struct Description {
     pub options: Options,
     /// The compiler's version.
     pub version: Option<String>,
+    /// The speed that its build had on the device.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measured_fps: Option<Fps>,
 }
 
 /// A result that the user remembers, with no log.
@@ -155,8 +158,10 @@ impl FromStr for Remembered {
         let joined = rest.replace(" x ", "x").replace(" × ", "x");
         for word in joined.split([' ', ',', ':']).filter(|word| !word.is_empty()) {
             match (word.to_lowercase().as_str(), word.split_once('=')) {
-                ("compiled" | "compiles" | "passed" | "ok", _) => outcome = Some(Outcome::Compiled),
-                ("failed" | "fails", _) => outcome = Some(Outcome::Failed),
+                ("compiled" | "compiles" | "passed" | "pass" | "success" | "ok", _) => {
+                    outcome = Some(Outcome::Compiled);
+                }
+                ("failed" | "fails" | "fail" | "failure", _) => outcome = Some(Outcome::Failed),
                 (_, Some(("device", device))) => description.device = Some(device.into()),
                 (_, Some(("chips", chips))) => {
                     description.chips = Some(chips.parse().map_err(ErrorKind::Request.wrap(word))?);
@@ -251,7 +256,8 @@ impl Settings {
         }
 
         if let Some(remembered) = key.entered().and_then(|index| self.remembered.get_mut(index)) {
-            remembered.description = description;
+            remembered.fps = description.measured_fps;
+            remembered.description = Description { measured_fps: None, ..description };
         } else {
             self.corrections.insert(key, description);
         }

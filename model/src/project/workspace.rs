@@ -8,6 +8,7 @@ use crate::base::error::{Result, bail};
 use crate::base::ids::RunId;
 use crate::base::known::{Basis, Known};
 use crate::layers::cut::Cut;
+use crate::layers::outline::Outline;
 use crate::layers::{LayerGraph, LayerGraphs};
 use crate::log::run::{Measurement, OutputForm, Place, Run, Timed};
 use crate::npu::catalog::Catalog;
@@ -74,6 +75,12 @@ impl Workspace {
         self.runs.iter().filter(|linked| linked.run.has_result() || linked.run.shows_stages())
     }
 
+    /// The whole model in modules, with `network` as the device's part.
+    pub fn outline(&self, network: &Arc<LayerGraph>) -> Outline {
+        let whole = self.network(&Cut::whole(&network.model)).ok().flatten();
+        Outline::new(whole.unwrap_or_else(|| network.clone()), network.clone())
+    }
+
     /// The layers that this cut keeps; `None` without a model.
     pub fn network(&self, cut: &Cut) -> Result<Option<Arc<LayerGraph>>> {
         self.layer_graphs.as_ref().map(|graphs| graphs.at_cut(cut)).transpose()
@@ -110,11 +117,10 @@ fn entered_run(remembered: &Remembered, earlier: &[Run], project: &Project) -> R
         run.cut.clone_from(&latest.cut);
     }
 
-    run.measurements.extend(remembered.fps.map(|fps| Measurement { label: "You".into(), timed: Timed::Device, fps }));
-
     let description = Description {
         device: Some(device.id.clone()),
         chips: given.chips.or(settings.described.chips),
+        measured_fps: remembered.fps,
         ..given.clone()
     };
 
@@ -155,6 +161,10 @@ fn describe(run: &mut Run, description: &Description, authority: Authority, cata
         run.size = Some(Basis::Given.of(size));
     }
 
+    if let Some(fps) = description.measured_fps {
+        run.measurements.retain(|measurement| measurement.timed != Timed::Device);
+        run.measurements.push(Measurement { label: "You".into(), timed: Timed::Device, fps });
+    }
     if description.version.is_some() {
         run.version.clone_from(&description.version);
     }

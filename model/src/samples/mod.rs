@@ -4,9 +4,11 @@ pub mod yolo;
 
 use crate::base::error::Result;
 use crate::base::size::Size;
+use crate::base::units::Fps;
 use crate::graph::onnx::write::encode;
-use crate::project::Project;
 use crate::project::open::Loaded;
+use crate::project::settings::{Description, Remembered, RunKey};
+use crate::project::{Project, Source};
 use yolo::Yolo;
 
 /// A model and a log that show one case.
@@ -23,10 +25,35 @@ pub struct Sample {
     size: Size,
     classes: i64,
     log: &'static str,
+    target_fps: Option<Fps>,
+    earlier: Option<EarlierRuns>,
 }
 
+/// The other runs of a case.
+struct EarlierRuns {
+    log: &'static str,
+    /// What the log omits of each, in its order, written as remembered results.
+    descriptions: &'static [&'static str],
+}
+
+const HAILO_RUNS: EarlierRuns = EarlierRuns {
+    log: include_str!("../../../assets/samples/hailo-earlier.log"),
+    descriptions: &[
+        "1280x960 compiled",
+        "2560x1920 compiled level=0",
+        "3008x2240 compiled level=0 6.71 fps",
+        "3008x2240 compiled level=0 input_format=nv12 8.71 fps",
+        "3008x2240 compiled level=max 10.06 fps",
+        "3008x2240 failed level=max input_format=nv12",
+        "3008x2240 failed level=max input_format=i420",
+        "4064x3040 compiled level=0 2.06 fps",
+        "4064x3040 failed",
+        "4064x3040 failed fps=6",
+    ],
+};
+
 /// In the order of the start screen.
-pub static SAMPLES: [Sample; 4] = [
+pub static SAMPLES: [Sample; 5] = [
     Sample {
         id: "metis",
         device: "Axelera Metis",
@@ -37,6 +64,8 @@ pub static SAMPLES: [Sample; 4] = [
         size: Size::new(1504, 1504),
         classes: 80,
         log: include_str!("../../../assets/samples/metis.log"),
+        target_fps: None,
+        earlier: None,
     },
     Sample {
         id: "mx3",
@@ -48,17 +77,20 @@ pub static SAMPLES: [Sample; 4] = [
         size: Size::new(640, 640),
         classes: 80,
         log: include_str!("../../../assets/samples/mx3.log"),
+        target_fps: None,
+        earlier: None,
     },
     Sample {
         id: "hailo",
         device: "Hailo-10H",
         title: "YOLOv8s aborts at 4064x3040",
-        story: "Two hours in, with a valid split into six contexts, it stops on a line that names no layer. Two \
-                limits before it were survived.",
+        story: "Two hours in, it stops on a line that names no layer. Ten other runs show which option gets it through.",
         variant: Yolo::V8s,
         size: Size::new(4064, 3040),
         classes: 2,
         log: include_str!("../../../assets/samples/hailo.log"),
+        target_fps: None,
+        earlier: Some(HAILO_RUNS),
     },
     Sample {
         id: "parse",
@@ -70,6 +102,20 @@ pub static SAMPLES: [Sample; 4] = [
         size: Size::new(640, 640),
         classes: 80,
         log: include_str!("../../../assets/samples/parse.log"),
+        target_fps: None,
+        earlier: None,
+    },
+    Sample {
+        id: "speed",
+        device: "Hailo-8L",
+        title: "YOLO11n compiles, but misses 150 FPS",
+        story: "No layer is to blame: most of each frame goes on switching between its five contexts.",
+        variant: Yolo::V11n,
+        size: Size::new(640, 640),
+        classes: 1,
+        log: include_str!("../../../assets/samples/speed.log"),
+        target_fps: Some(Fps(150.0)),
+        earlier: None,
     },
 ];
 
@@ -86,12 +132,36 @@ impl Sample {
         project.add(Loaded::from_bytes(&format!("sample-{}.onnx", self.variant), &onnx)?)?;
         project.add(Loaded::from_bytes(&format!("sample-{}.log", self.id), self.log.as_bytes())?)?;
 
+        project.settings.question.target_fps = self.target_fps;
+        match &self.earlier {
+            Some(earlier) => self.add_earlier(&mut project, earlier)?,
+            None => project.settings.described.size = Some(self.size),
+        }
+
         let logs = project.sources.iter_mut().map(|source| &mut source.file);
         for file in logs.chain(project.model_file.iter_mut().map(|model| &mut model.file)) {
             file.sample = Some(self.id);
         }
 
-        project.settings.described.size = Some(self.size);
         Ok(project)
+    }
+
+    /// The question stays on the run that the sample is about.
+    fn add_earlier(&self, project: &mut Project, earlier: &EarlierRuns) -> Result<()> {
+        project.add(Loaded::from_bytes(&format!("sample-{}-earlier.log", self.id), earlier.log.as_bytes())?)?;
+
+        let keys_in = |source: &Source| -> Vec<RunKey> {
+            source.runs.iter().map(|run| RunKey::of_logged(&source.file, run.spans[0].first.line)).collect()
+        };
+        let keys: Vec<RunKey> = project.sources.iter().flat_map(keys_in).collect();
+
+        let settings = &mut project.settings;
+        settings.question.run = Some(keys[0].clone());
+        settings.corrections.insert(keys[0].clone(), Description { size: Some(self.size), ..Description::default() });
+        for (key, text) in keys[1..].iter().zip(earlier.descriptions) {
+            let Remembered { description, fps, .. } = text.parse()?;
+            settings.corrections.insert(key.clone(), Description { measured_fps: fps, ..description });
+        }
+        Ok(())
     }
 }

@@ -4,6 +4,7 @@ use super::Session;
 use crate::gui::command::{Command, Done, Task};
 use crate::gui::jobs::Lane;
 use crate::gui::view::{Dialog, Purpose};
+use chipfit_model::export::original_of;
 use chipfit_model::present::report::ReportFormat;
 use chipfit_model::project::Project;
 use rfd::{AsyncFileDialog, FileHandle};
@@ -18,14 +19,19 @@ type Chosen = Pin<Box<dyn Future<Output = Option<Vec<FileHandle>>> + Send>>;
 
 impl Session {
     pub(super) fn choose(&mut self, purpose: Purpose) {
-        let name = suggested_name(&self.state.project, purpose);
+        // Better said now than after a name has been chosen.
+        if let (Purpose::Export(_), Err(cause)) = (&purpose, original_of(&self.state.project)) {
+            return self.complain(format!("No model can be written: {cause}"));
+        }
+
+        let name = suggested_name(&self.state.project, &purpose);
         let since = Instant::now();
 
         // macOS wants the dialog made on this thread; only the waiting goes to another.
-        let chosen = show_dialog(purpose, &name);
+        let chosen = show_dialog(&purpose, &name);
         self.jobs.start(Lane::Dialog, move |_| {
             let files = pollster::block_on(chosen);
-            if files.is_none() && since.elapsed() < TOO_QUICK {
+            if cfg!(target_os = "linux") && files.is_none() && since.elapsed() < TOO_QUICK {
                 return Command::dialog(Dialog::Path(purpose, name));
             }
 
@@ -35,23 +41,32 @@ impl Session {
     }
 }
 
-fn suggested_name(project: &Project, purpose: Purpose) -> String {
-    let Purpose::Write(format, chart) = purpose else { return String::new() };
+fn suggested_name(project: &Project, purpose: &Purpose) -> String {
     let stem = Path::new(project.title()).file_stem().map_or("report".into(), |stem| stem.to_string_lossy());
 
-    match format {
-        ReportFormat::Svg | ReportFormat::Png => format!("{stem}-{}.{}", chart.id(), format.ending()),
-        _ => format!("{stem}.{}", format.ending()),
+    match purpose {
+        Purpose::Write(format @ (ReportFormat::Svg | ReportFormat::Png), chart) => {
+            format!("{stem}-{}.{}", chart.id(), format.ending())
+        }
+        Purpose::Write(format, _) => format!("{stem}.{}", format.ending()),
+        Purpose::WritePlan(format) => format!("plan.{}", format.ending()),
+        Purpose::Export(export) => {
+            let size = export.question.size.map_or("cut".into(), String::from);
+            format!("{stem}-{size}{}", if export.request.is_kit { "-kit" } else { ".onnx" })
+        }
+        Purpose::Open | Purpose::OpenFolder | Purpose::Baseline | Purpose::Candidates => String::new(),
     }
 }
 
-fn show_dialog(purpose: Purpose, name: &str) -> Chosen {
+fn show_dialog(purpose: &Purpose, name: &str) -> Chosen {
     let dialog = AsyncFileDialog::new();
     match purpose {
         Purpose::Open => Box::pin(dialog.pick_files()),
         Purpose::OpenFolder => Box::pin(as_list(dialog.pick_folder())),
         Purpose::Baseline => Box::pin(as_list(dialog.add_filter("ONNX model", &["onnx"]).pick_file())),
-        Purpose::Write(format, _) => {
+        Purpose::Candidates => Box::pin(dialog.add_filter("ONNX models", &["onnx"]).pick_files()),
+        Purpose::Export(_) => Box::pin(as_list(dialog.set_file_name(name).save_file())),
+        Purpose::Write(format, _) | Purpose::WritePlan(format) => {
             let dialog = dialog.set_file_name(name).add_filter(format.ending(), &[format.ending()]);
             Box::pin(as_list(dialog.save_file()))
         }

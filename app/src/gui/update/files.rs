@@ -3,13 +3,14 @@
 use super::{Session, tasks};
 use crate::gui::command::{AfterAutosave, Arrival, Done, Loading, Task};
 use crate::gui::jobs::Lane;
+use crate::gui::scenes::Scenes;
 use crate::gui::state::{HeldAxes, Recent, State};
-use crate::gui::view::{LogView, Purpose};
+use crate::gui::view::{LogView, Purpose, Tab};
 use crate::gui::watch::WatchedPath;
 use crate::inputs::STANDARD_INPUT;
 use chipfit_model::base::ids::SourceId;
 use chipfit_model::present::chart::Chart;
-use chipfit_model::present::report::ReportFormat;
+use chipfit_model::present::report::{Drawn, ReportFormat};
 use chipfit_model::project::settings::{Question, Settings};
 use chipfit_model::project::{Project, Source};
 use std::path::PathBuf;
@@ -42,11 +43,22 @@ impl Session {
             && let Some(task) = self.tasks.pop_front()
         {
             let project = project.clone();
-            self.jobs.start(Lane::Files, move |_| match tasks::perform(task, project) {
+            let drawn = self.picture_for(&task);
+            self.jobs.start(Lane::Files, move |_| match tasks::perform(task, project, drawn) {
                 Ok(done) => done.into(),
                 Err(cause) => Done::Failed(cause.to_string()).into(),
             });
         }
+    }
+
+    /// The chart that a task copies or saves, as the window shows it.
+    fn picture_for(&self, task: &Task) -> Option<Drawn> {
+        let (Task::CopyChart(chart) | Task::Write(_, ReportFormat::Svg | ReportFormat::Png, chart)) = task else {
+            return None;
+        };
+
+        let state = &self.state;
+        Scenes { state, snapshot: state.snapshot.as_ref()?, selected: &state.selected_layers() }.picture(*chart)
     }
 
     pub(super) fn save_project(&mut self) {
@@ -86,13 +98,17 @@ impl Session {
             return self.autosave(AfterAutosave::Replace(loading));
         }
 
-        let Loading { project, arrival, is_unsaved, paths, project_path, errors } = *loading;
+        let Loading { project, arrival, is_unsaved, paths, project_path, errors, question } = *loading;
         if arrival == Arrival::Fresh {
             self.replace_project(project, project_path);
         } else {
             self.update_project(project, arrival);
         }
 
+        if let Some(question) = question {
+            self.ask(question);
+            self.state.view.tab = Tab::Overview;
+        }
         if is_unsaved {
             self.state.saved = None;
         }
@@ -125,12 +141,12 @@ impl Session {
     fn update_project(&mut self, mut project: Project, arrival: Arrival) {
         project.settings = std::mem::take(&mut self.state.project.settings);
         match arrival {
-            Arrival::Baseline => project.settings.baseline = self.question_for_second_model(&project),
+            Arrival::Baseline => project.settings.baseline = Some(Question::default()),
             Arrival::Changed => {
                 project.forget_removed_runs();
                 self.reset_what_if(&mut project);
             }
-            Arrival::Fresh | Arrival::Reloaded => {}
+            Arrival::Fresh | Arrival::Reloaded | Arrival::Candidates => {}
         }
 
         let state = &mut self.state;
@@ -148,18 +164,6 @@ impl Session {
         }
 
         state.project = project;
-    }
-
-    fn question_for_second_model(&self, project: &Project) -> Option<Question> {
-        let second = &project.baseline_file.as_ref()?.model;
-        let shown = self.state.analysis()?;
-        Some(Question {
-            size: shown.size.filter(|&size| second.takes(size)),
-            device: shown.device_id().cloned(),
-            chips: Some(shown.chips),
-            options: shown.question.options.clone(),
-            ..Question::default()
-        })
     }
 
     /// A new file is looked at as it is.

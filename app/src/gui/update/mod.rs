@@ -3,8 +3,10 @@
 mod autosave;
 mod choose;
 mod files;
+mod graph;
 mod question;
 mod refresh;
+mod snapshots;
 mod tasks;
 
 use super::command::{Command, Direction, Done, SettingsEdit, Task};
@@ -95,8 +97,10 @@ impl Session {
             Command::Edit(edit) => self.edit(edit),
             Command::Look(change) => self.state.view.apply(change),
             Command::Select(selection) => self.state.view.select(selection),
+            Command::SelectInGraph(selection) => self.state.view.selection = selection,
             Command::SelectNeighbour(direction) => self.select_neighbour(direction),
             Command::GoToFinding(direction) => self.go_to_finding(direction),
+            Command::GoToFound(direction) => self.go_to_found(direction),
             Command::Done(done) => self.finish(*done),
         }
     }
@@ -104,7 +108,7 @@ impl Session {
     fn finish(&mut self, done: Done) {
         match done {
             Done::Loaded(loading) => self.loaded(loading),
-            Done::Exported(path) => self.tell(format!("Wrote {}", path.display())),
+            Done::Wrote(text) => self.tell(text),
             Done::Saved(path, settings) => self.saved(path, settings),
             Done::Autosaved { path, settings, then } => self.autosaved(path, settings, then),
             Done::CopiedText(text) => {
@@ -120,6 +124,10 @@ impl Session {
             Done::Strip(strip) => self.state.strip = strip,
             Done::Map(map) => self.state.map = Some(map),
             Done::Inspection(inspection) => self.state.inspection = inspection,
+            Done::Outline(outline) => self.state.outline = Some(outline),
+            Done::Graph(layout) => self.state.graph = Some(layout),
+            Done::Found(items) => self.state.found = items,
+            Done::Plan(plan) => self.state.plan = Some(plan),
             Done::TableRows(rows) => {
                 self.state.view.wants_scroll |= self.state.table_rows.is_empty();
                 self.state.table_rows = rows;
@@ -142,10 +150,14 @@ impl Session {
     }
 
     fn edit(&mut self, edit: SettingsEdit) {
+        if matches!(edit, SettingsEdit::Remember(_) | SettingsEdit::Forget(_) | SettingsEdit::DescribeRun { .. }) {
+            self.begin_step();
+        }
         let settings = &mut self.state.project.settings;
         match edit {
             SettingsEdit::NameDevice(device) => settings.described.device = Some(device),
-            SettingsEdit::Remember(result) => settings.remembered.push(result),
+            SettingsEdit::Remember(results) => settings.remembered.extend(results),
+            SettingsEdit::Plan(plan) => settings.plan = plan,
             SettingsEdit::Forget(index) => settings.forget(index),
             SettingsEdit::DescribeRun { key, description, note } => settings.describe_run(key, description, note),
             SettingsEdit::NoteLayer { layer, note } => settings.note_layer(layer, note),

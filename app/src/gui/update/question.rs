@@ -2,7 +2,7 @@
 
 use super::Session;
 use crate::gui::command::Direction;
-use crate::gui::state::HeldAxes;
+use crate::gui::state::{HeldAxes, UndoStep};
 use crate::gui::view::Selection;
 use chipfit_model::base::size::Size;
 use chipfit_model::project::settings::Question;
@@ -24,10 +24,16 @@ impl Session {
         self.state.banner = None;
     }
 
+    /// Makes the change that follows one step to undo.
+    pub(super) fn begin_step(&mut self) {
+        self.remember_question();
+        self.state.redo.clear();
+    }
+
     fn remember_question(&mut self) {
         let state = &mut self.state;
         state.undo.drain(..state.undo.len().saturating_sub(UNDO_STEPS));
-        state.undo.push(state.question().clone());
+        state.undo.push(UndoStep::of(&state.project.settings));
     }
 
     /// A size on the slider leaves the strip as it is; any other gives it a new aspect ratio.
@@ -43,6 +49,7 @@ impl Session {
         if next.device != now.device {
             state.axes = HeldAxes::default();
             state.view.gauge = None;
+            state.view.time_zoom = None;
             if state.view.selection.layer().is_none() {
                 state.view.selection = Selection::Nothing;
             }
@@ -94,7 +101,7 @@ impl Session {
     /// A drag that ends where it began is no step to undo.
     pub(super) fn end_drag(&mut self) {
         let state = &mut self.state;
-        if state.is_dragging && state.undo.last() == Some(state.question()) {
+        if state.is_dragging && state.undo.last() == Some(&UndoStep::of(&state.project.settings)) {
             state.undo.pop();
         }
         state.is_dragging = false;
@@ -110,15 +117,15 @@ impl Session {
     }
 
     pub(super) fn undo(&mut self) {
-        let Some(question) = self.state.undo.pop() else { return };
-        self.follow(&question);
-        self.state.redo.push(std::mem::replace(&mut self.state.project.settings.question, question));
+        let Some(step) = self.state.undo.pop() else { return };
+        self.follow(&step.question);
+        self.state.redo.push(step.restore(&mut self.state.project.settings));
     }
 
     pub(super) fn redo(&mut self) {
-        let Some(question) = self.state.redo.pop() else { return };
-        self.follow(&question);
-        self.state.undo.push(std::mem::replace(&mut self.state.project.settings.question, question));
+        let Some(step) = self.state.redo.pop() else { return };
+        self.follow(&step.question);
+        self.state.undo.push(step.restore(&mut self.state.project.settings));
     }
 
     /// The point is spelled out, so that the baseline stays where it is when other logs are loaded.

@@ -1,29 +1,26 @@
-//! Starts the jobs whose results have become stale, and takes in a new snapshot.
+//! Starts the jobs whose results have become stale.
 
 use super::Session;
+use super::graph::GraphFreshness;
+use super::snapshots::take_snapshot;
 use crate::gui::command::{Done, Revision};
 use crate::gui::derived::Derived;
 use crate::gui::jobs::{Jobs, Lane};
 use crate::gui::log_rows::LogRows;
 use crate::gui::snapshot::{Outlook, Snapshot};
-use crate::gui::state::State;
 use crate::gui::table_rows::table_rows;
 use crate::gui::view::{LogView, Selection, Tab, TableView};
 use chipfit_model::analysis::advice::advise;
-use chipfit_model::analysis::compare::{Baseline, analyse_pinned, on_every_device};
+use chipfit_model::analysis::compare::{add_baseline, on_every_device};
 use chipfit_model::analysis::inspect::inspect;
 use chipfit_model::analysis::metric::Metric;
+use chipfit_model::analysis::plan::{PlanRequest, plan};
 use chipfit_model::analysis::sweep::{sweep_map, sweep_strip};
-use chipfit_model::analysis::{Analysis, analyse};
-use chipfit_model::base::error::{Error, Result};
 use chipfit_model::base::ids::LayerId;
 use chipfit_model::base::size::Size;
-use chipfit_model::layers::LayerGraph;
 use chipfit_model::present::chart::layers::axis_ceiling;
 use chipfit_model::present::chart::size_map::{map_extent, map_grid};
-use chipfit_model::project::Project;
 use chipfit_model::project::settings::{Question, Settings};
-use chipfit_model::project::workspace::Workspace;
 use std::sync::Arc;
 
 /// Counts snapshots.
@@ -41,6 +38,8 @@ struct SnapshotKey {
 struct SweepKey {
     revision: Revision,
     question: Question,
+    /// The baseline's question, without its size.
+    baseline: Option<Question>,
     /// The size that the strip goes through, or that the map reaches.
     size: Size,
 }
@@ -64,11 +63,17 @@ struct LogKey {
     view: LogView,
 }
 
+#[derive(Clone, PartialEq)]
+struct PlanKey {
+    revision: Revision,
+    request: PlanRequest,
+}
+
 /// What each derived result was last worked out for.
 pub struct Freshness {
-    revision: Revision,
+    pub revision: Revision,
     /// The revision of the snapshot in view.
-    shown: Revision,
+    pub shown: Revision,
     serial: Serial,
     /// The settings when what they say about the runs last changed.
     facts: Settings,
@@ -82,6 +87,8 @@ pub struct Freshness {
     table: Derived<TableKey>,
     inspection: Derived<InspectionKey>,
     log: Derived<LogKey>,
+    plan: Derived<PlanKey>,
+    pub graph: GraphFreshness,
 }
 
 impl Freshness {
@@ -100,6 +107,8 @@ impl Freshness {
             table: Derived::in_lane(Lane::Table),
             inspection: Derived::in_lane(Lane::Inspection),
             log: Derived::in_lane(Lane::Log),
+            plan: Derived::in_lane(Lane::Plan),
+            graph: GraphFreshness::new(),
         }
     }
 
@@ -108,17 +117,24 @@ impl Freshness {
         self.revision.0 += 1;
     }
 
+    /// Makes stale whatever follows from the snapshot.
+    pub fn snapshot_changed(&mut self) {
+        self.serial.0 += 1;
+    }
+
     /// Drops all work under way, which is about a project that is gone.
     pub fn forget_results(&mut self, jobs: &mut Jobs) {
         self.snapshot.forget(jobs);
         self.outlook.forget(jobs);
         self.strip.forget(jobs);
         self.log.forget(jobs);
+        self.plan.forget(jobs);
         self.forget_layers(jobs);
     }
 
     /// Drops the work whose results hold layer ids.
-    fn forget_layers(&mut self, jobs: &mut Jobs) {
+    pub fn forget_layers(&mut self, jobs: &mut Jobs) {
+        self.graph.forget(jobs);
         self.map.forget(jobs);
         self.table.forget(jobs);
         self.inspection.forget(jobs);
@@ -134,6 +150,8 @@ impl Session {
         self.refresh_outlook(&snapshot);
         self.refresh_sweeps(&snapshot);
         self.refresh_lists(&snapshot);
+        self.refresh_graph(&snapshot);
+        self.refresh_plan();
 
         let metric = self.state.view.metric;
         if self.freshness.axis_metric.replace(metric) != Some(metric) {
@@ -194,9 +212,14 @@ impl Session {
 
         let revision = self.freshness.shown;
         let workspace = snapshot.workspace.clone();
-        let key = SweepKey { revision, question: question.at(through), size: through };
+        let baseline = snapshot.pinned().map(|pinned| Question { size: None, ..pinned.question.clone() });
+        let key = SweepKey { revision, question: question.at(through), baseline, size: through };
         self.freshness.strip.refresh(&mut self.jobs, key, move |key, progress| {
-            Done::Strip(sweep_strip(&workspace, &key.question, key.size, progress).unwrap_or_default())
+            let mut strip = sweep_strip(&workspace, &key.question, key.size, progress).unwrap_or_default();
+            if let Some(baseline) = &key.baseline {
+                add_baseline(&mut strip, &workspace, &key.question, baseline);
+            }
+            Done::Strip(strip)
         });
 
         if self.state.view.tab != Tab::Resolution || !self.jobs.is_free(Lane::Strip) {
@@ -213,9 +236,28 @@ impl Session {
         };
 
         let workspace = snapshot.workspace.clone();
-        self.freshness.map.refresh(&mut self.jobs, SweepKey { revision, question, size }, move |key, progress| {
-            Done::Map(sweep_map(&workspace, &key.question, map_grid(key.size, true), progress).unwrap_or_default())
-        });
+        self.freshness.map.refresh(
+            &mut self.jobs,
+            SweepKey { revision, question, baseline: None, size },
+            move |key, progress| {
+                Done::Map(sweep_map(&workspace, &key.question, map_grid(key.size, true), progress).unwrap_or_default())
+            },
+        );
+    }
+
+    fn refresh_plan(&mut self) {
+        if self.state.view.tab != Tab::Plan {
+            return;
+        }
+
+        let project = &self.state.project;
+        let key = PlanKey { revision: self.freshness.revision, request: PlanRequest::of(project) };
+        if self.freshness.plan.is_due(&self.jobs, &key) {
+            let project = project.clone();
+            let make =
+                move |key: PlanKey, _: &_| Done::Plan(plan(&project.plan_models(), &project.catalog, &key.request));
+            self.freshness.plan.refresh(&mut self.jobs, key, make);
+        }
     }
 
     fn refresh_lists(&mut self, snapshot: &Arc<Snapshot>) {
@@ -244,118 +286,4 @@ impl Session {
             freshness.log.refresh(&mut self.jobs, key, move |key, _| Done::LogRows(LogRows::of(&workspace, &key.view)));
         }
     }
-
-    pub(super) fn analysed(&mut self, revision: Revision, snapshot: Result<Arc<Snapshot>>) {
-        if revision != self.freshness.revision {
-            return;
-        }
-
-        let snapshot = match snapshot {
-            Ok(snapshot) => snapshot,
-            Err(cause) => return self.take_back(&cause),
-        };
-
-        let before = self.state.analysis().and_then(Analysis::network).cloned();
-        let now = snapshot.network();
-        if before.as_ref().map(Arc::as_ptr) != now.map(Arc::as_ptr) {
-            self.layers_changed(before.as_deref(), now.map(Arc::as_ref));
-        }
-
-        let state = &mut self.state;
-        if snapshot.analysis.question == *state.question() {
-            state.through = state.through.or(snapshot.analysis.size);
-        }
-
-        hold_axes(state, &snapshot.analysis);
-        state.snapshot = Some(snapshot);
-
-        self.freshness.shown = revision;
-        self.freshness.serial.0 += 1;
-    }
-
-    /// Layer ids mean nothing in another graph. The selected layer is found again by its name.
-    fn layers_changed(&mut self, before: Option<&LayerGraph>, now: Option<&LayerGraph>) {
-        let view = &mut self.state.view;
-        if let Selection::Layer(id) = view.selection {
-            let old = before.and_then(|network| network.layers.get(id.0));
-            let found = old.and_then(|layer| now?.find(&layer.name));
-            view.selection = found.map_or(Selection::Nothing, Selection::Layer);
-        }
-
-        let layer_count = |network: &LayerGraph| network.layers.len();
-        if before.map(layer_count) != now.map(layer_count) {
-            view.zoom = None;
-        }
-
-        view.hovered = None;
-
-        self.state.table_rows.clear();
-        self.state.inspection = None;
-        self.state.map = None;
-        self.freshness.forget_layers(&mut self.jobs);
-    }
-
-    /// Undoes whatever led to a question that has no answer.
-    fn take_back(&mut self, cause: &Error) {
-        let settings = &mut self.state.project.settings;
-        let last = self.state.snapshot.as_deref();
-
-        if let Some(known) = last.map(|snapshot| &snapshot.workspace.project.settings)
-            && (settings.remembered != known.remembered || settings.corrections != known.corrections)
-        {
-            settings.remembered = known.remembered.clone();
-            settings.corrections = known.corrections.clone();
-        } else {
-            // The last question that had an answer, else the device alone, else nothing at all.
-            let is_same_project = self.freshness.shown == self.freshness.revision;
-            let answered = last.filter(|_| is_same_project).map(|snapshot| snapshot.analysis.question.clone());
-            let bare = Question { device: settings.question.device.clone(), ..Question::default() };
-
-            let mut fallbacks = answered.into_iter().chain([bare]);
-            settings.question = fallbacks.find(|question| *question != settings.question).unwrap_or_default();
-        }
-
-        self.state.through = None;
-        self.complain(cause.to_string());
-    }
-}
-
-/// `previous` is a snapshot of the same files, whose workspace and baseline still hold.
-fn take_snapshot(project: Project, previous: Option<&Snapshot>) -> Result<Arc<Snapshot>> {
-    let question = project.settings.question.clone();
-    let pinned = project.settings.baseline.clone();
-    let workspace = match previous {
-        Some(previous) => previous.workspace.clone(),
-        None => Arc::new(Workspace::new(project)?),
-    };
-
-    let analysis = analyse(&workspace, &question)?;
-
-    let known = previous.and_then(|previous| previous.baseline.as_ref());
-    let pinned = pinned.and_then(|question| match known {
-        Some(known) if known.analysis.question == question => Some(known.analysis.clone()),
-        _ => analyse_pinned(&workspace, &question).ok().map(Arc::new),
-    });
-
-    let baseline = pinned.map(|pinned| Baseline::new(pinned, &analysis));
-
-    // The size fields need these, and must not work them out while drawing.
-    if let Some(model) = workspace.project.model() {
-        model.legal_sizes();
-    }
-    Ok(Arc::new(Snapshot { workspace, analysis, baseline }))
-}
-
-/// Keeps each axis unless the data has outgrown it or become a sliver of it.
-fn hold_axes(state: &mut State, analysis: &Analysis) {
-    let hold = |axis: &mut Option<f64>, needed: f64| {
-        let is_kept = axis.is_some_and(|top| state.is_dragging || (top / 5.0..=top * 1.15).contains(&needed));
-        if !is_kept {
-            *axis = Some(needed);
-        }
-    };
-
-    hold(&mut state.axes.bytes, axis_ceiling(analysis, Metric::Held));
-    hold(&mut state.axes.metric, axis_ceiling(analysis, state.view.metric));
-    hold(&mut state.axes.millis, analysis.mapping.fps.map_or(0.0, |fps| fps.value.frame_time().0));
 }

@@ -2,19 +2,24 @@
 
 use crate::gui::command::{Arrival, Done, Loading, Task};
 use crate::inputs::{Inputs, STANDARD_INPUT};
+use chipfit_model::analysis::plan::{PlanRequest, plan};
 use chipfit_model::base::atomic_file::write_atomically;
 use chipfit_model::base::error::{ErrorKind, Result};
+use chipfit_model::present::chart::Chart;
+use chipfit_model::present::report;
+use chipfit_model::present::report::export::write_export;
 use chipfit_model::present::report::scrub::scrubbed_project;
-use chipfit_model::present::report::{Report, ReportFormat};
+use chipfit_model::present::report::svg::{PNG_SCALE, Raster};
+use chipfit_model::present::report::{Drawn, Report, ReportFormat};
 use chipfit_model::project::Project;
 use chipfit_model::project::files::ModelFile;
 use chipfit_model::project::open::Loaded;
 use chipfit_model::project::workspace::Workspace;
 use std::path::{Path, PathBuf};
 
-/// Runs the task on a copy of the project.
-pub fn perform(task: Task, project: Project) -> Result<Done> {
-    if let Task::Write(path, ..) = &task {
+/// Runs the task on a copy of the project. `drawn` is the chart that it is about, as the window shows it.
+pub fn perform(task: Task, mut project: Project, drawn: Option<Drawn>) -> Result<Done> {
+    if let Task::Write(path, ..) | Task::WritePlan(path, _) = &task {
         project.check_target(path)?;
     }
 
@@ -38,20 +43,63 @@ pub fn perform(task: Task, project: Project) -> Result<Done> {
             let project = Project { baseline_file: Some(second_model(&path)?), ..project };
             Loading { project, arrival: Arrival::Baseline, ..Loading::default() }
         }
+        Task::AddCandidates(paths) => add_candidates(&paths, project),
+        Task::RemoveCandidate(index) => {
+            if index < project.candidates.len() {
+                project.candidates.remove(index);
+            }
+            Loading { project, arrival: Arrival::Candidates, ..Loading::default() }
+        }
+        Task::OpenPlanRow { model, question } => {
+            project.open_plan_model(model);
+            Loading { project, arrival: Arrival::Candidates, question: Some(*question), ..Loading::default() }
+        }
         Task::Write(path, ReportFormat::Project, _) => {
             write_atomically(&path, &scrubbed_project(&project)?)?;
             return Ok(Done::Saved(path, project.settings));
         }
         Task::Write(path, format, chart) => {
-            let bytes = with_report(project, |report| report.bytes(format, chart))?;
-            write_atomically(&path, &bytes)?;
-            return Ok(Done::Exported(path));
+            return write(&path, &with_report(project, |report| report_bytes(report, format, chart, drawn))?);
+        }
+        Task::WritePlan(path, format) => {
+            let plan = plan(&project.plan_models(), &project.catalog, &PlanRequest::of(&project))?;
+            return write(&path, &report::plan::bytes(&plan, format)?);
+        }
+        Task::Export(path, export) => {
+            return write_export(&Workspace::new(project)?, &export.question, export.request, &path).map(Done::Wrote);
         }
         Task::CopyMarkdown => return with_report(project, |report| Ok(Done::CopiedText(report.markdown()))),
-        Task::CopyChart(chart) => return with_report(project, |report| report.raster(chart).map(Done::CopiedPicture)),
+        Task::CopyChart(chart) => {
+            return with_report(project, |report| {
+                Raster::of(&report.picture(chart, drawn), PNG_SCALE).map(Done::CopiedPicture)
+            });
+        }
     };
 
     Ok(Done::Loaded(Box::new(loading)))
+}
+
+fn write(path: &Path, bytes: &[u8]) -> Result<Done> {
+    write_atomically(path, bytes)?;
+    Ok(Done::Wrote(format!("Wrote {}", path.display())))
+}
+
+fn report_bytes(report: &Report, format: ReportFormat, chart: Chart, drawn: Option<Drawn>) -> Result<Vec<u8>> {
+    match format {
+        ReportFormat::Svg => Ok(report.picture(chart, drawn).into_bytes()),
+        ReportFormat::Png => Raster::of(&report.picture(chart, drawn), PNG_SCALE)?.png(),
+        _ => report.bytes(format, chart),
+    }
+}
+
+fn add_candidates(paths: &[PathBuf], project: Project) -> Loading {
+    let mut loading = Loading { project, arrival: Arrival::Candidates, is_unsaved: true, ..Loading::default() };
+    for path in paths {
+        if let Err(cause) = Loaded::open(path).and_then(|loaded| loading.project.add_candidates(loaded)) {
+            loading.errors.push(cause.to_string());
+        }
+    }
+    loading
 }
 
 fn with_report<T>(project: Project, write: impl FnOnce(&Report) -> Result<T>) -> Result<T> {
@@ -85,6 +133,7 @@ fn start(inputs: Inputs) -> Result<Loading> {
         paths: inputs.files,
         project_path,
         errors,
+        question: None,
     })
 }
 

@@ -1,26 +1,33 @@
 //! The Chips tab: occupancy, and what the selected part holds.
 
-use super::charts;
 use super::scope::Scope;
+use super::{charts, overview};
 use crate::gui::command::Command;
 use crate::gui::view::{Selection, ViewChange};
-use crate::gui::widgets::{Segment, announce, card, entry, note, segmented, side_by_side, stacked, tinted};
+use crate::gui::widgets::split::{side_by_side, stacked};
+use crate::gui::widgets::{Segment, announce, card, entry, note, segmented, tinted};
 use chipfit_model::npu::mapping::UnitId;
 use chipfit_model::present::chart::Chart;
 use chipfit_model::present::chart::palette::ColorRole;
 use eframe::egui::{ComboBox, Label, Role, ScrollArea, Ui};
 
 const ROW_HEIGHT: f32 = 22.0;
+/// With more units than this, their chart gets most of the height.
+const FEW_UNITS: usize = 4;
 const UNPLACED: &str = "The log does not say which layers are on this part; only a model script does. These are the \
     whole context's:";
 
 /// Draws the tab.
 pub fn show(ui: &mut Ui, scope: &mut Scope) {
-    let [main, side] = side_by_side(ui.available_rect_before_wrap(), [2.3, 1.0]);
-    let [limits, part] = stacked(side, [1.0, 1.0]);
+    let all = ui.available_rect_before_wrap();
+    let is_tall = scope.analysis.mapping.occupancy.unit_ids().count() > FEW_UNITS;
+    let [main, side] = side_by_side(ui, "chips", all, 0.7);
+    let [upper, lower] = stacked(ui, "chips and memory", main, if is_tall { 0.68 } else { 0.52 });
+    let [limits, part] = stacked(ui, "chips side", side, 0.5);
 
-    card(ui, main, Chart::Chips.title(), "", |ui| occupancy(ui, scope));
-    card(ui, limits, Chart::Limits.title(), "", |ui| charts::limits(ui, scope));
+    card(ui, upper, Chart::Chips.title(), "", |ui| occupancy(ui, scope));
+    overview::chart_card(ui, scope, lower, Chart::Layers);
+    overview::chart_card(ui, scope, limits, Chart::Limits);
     card(ui, part, "Layers on one part", "", |ui| {
         unit_picker(ui, scope);
         contents(ui, scope);
@@ -30,7 +37,7 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
 fn occupancy(ui: &mut Ui, scope: &mut Scope) {
     let occupancy = &scope.analysis.mapping.occupancy;
     let gauges = occupancy.unit(UnitId { row: 0, index: 0 }).map_or(&[][..], |unit| &unit.gauges);
-    let focus = scope.state.view.gauge.filter(|&index| index < gauges.len());
+    let focus = scope.scenes().gauge();
 
     if !gauges.is_empty() {
         note(ui, &occupancy.note);
@@ -45,12 +52,16 @@ fn occupancy(ui: &mut Ui, scope: &mut Scope) {
         }
     }
 
-    charts::occupancy(ui, scope, focus);
+    charts::fill(ui, scope, Chart::Chips);
+}
+
+fn listed_unit(scope: &Scope) -> Option<UnitId> {
+    scope.state.selected_unit().or(scope.analysis.mapping.occupancy.unit_ids().next())
 }
 
 fn unit_picker(ui: &mut Ui, scope: &mut Scope) {
     let mapping = &scope.analysis.mapping;
-    let chosen = scope.state.selected_unit();
+    let chosen = listed_unit(scope);
     let text = chosen.and_then(|id| mapping.unit_name(id)).unwrap_or("Choose a part".into());
 
     let shown = ComboBox::from_id_salt("unit").width(ui.available_width()).selected_text(text).show_ui(ui, |ui| {
@@ -66,8 +77,8 @@ fn unit_picker(ui: &mut Ui, scope: &mut Scope) {
 
 fn contents(ui: &mut Ui, scope: &mut Scope) {
     let mapping = &scope.analysis.mapping;
-    let Some(id) = scope.state.selected_unit() else {
-        note(ui, "Click a cluster, chip or core to see the layers that it holds.");
+    let Some(id) = listed_unit(scope) else {
+        note(ui, "Nothing is known of the device's parts.");
         return;
     };
 

@@ -6,15 +6,24 @@ use crate::gui::state::State;
 use crate::gui::theme::GAP;
 use crate::gui::view::{Dialog, Purpose, RunForm, ViewChange};
 use crate::gui::widgets::{announce, heading, note, tinted};
+use crate::inputs::parse_fps;
 use chipfit_model::base::error::{ErrorKind, Result};
 use chipfit_model::base::ids::VendorId;
+use chipfit_model::base::numerals::counted;
+use chipfit_model::log::run::{Outcome, Timed};
 use chipfit_model::npu::catalog::Catalog;
 use chipfit_model::present::chart::palette::ColorRole;
 use chipfit_model::project::link::LinkedRun;
-use chipfit_model::project::settings::{Description, Remembered};
-use eframe::egui::{Button, ComboBox, DragValue, Frame, Grid, Id, Key, Modal, Role, ScrollArea, TextEdit, Ui};
+use chipfit_model::project::results::parse_results;
+use chipfit_model::project::settings::Description;
+use eframe::egui::{
+    Button, ComboBox, DragValue, Frame, Grid, Id, Key, KeyboardShortcut, Modal, Modifiers, Role, ScrollArea, TextEdit,
+    Ui,
+};
 use std::path::PathBuf;
 use url::Url;
+
+const RESULT_EXAMPLES: &str = "3008x2240 compiled level=0 6.71 fps\n4064x3040 failed level=max";
 
 /// What confirming would do, or why it cannot be done yet.
 type Confirmation = Result<Option<Command>>;
@@ -51,6 +60,7 @@ pub fn run_dialog(state: &State, linked: &LinkedRun) -> Dialog {
         size: run.size().map(String::from).unwrap_or_default(),
         options: options.join(" "),
         version: run.version.clone().unwrap_or_default(),
+        measured_fps: run.measured(Timed::Device).map(|fps| fps.0.to_string()).unwrap_or_default(),
         note: state.project.settings.run_notes.get(&linked.key).cloned().unwrap_or_default(),
         device: run.device().cloned(),
         chips: run.chips(),
@@ -59,7 +69,7 @@ pub fn run_dialog(state: &State, linked: &LinkedRun) -> Dialog {
 
 fn body(ui: &mut Ui, state: &State, dialog: &mut Dialog) -> Confirmation {
     match dialog {
-        Dialog::Path(purpose, text) => Ok(path(ui, *purpose, text)),
+        Dialog::Path(purpose, text) => Ok(path(ui, purpose, text)),
         Dialog::Paste(text) => Ok(paste(ui, text)),
         Dialog::Result(text) => result(ui, state, text),
         Dialog::Run(form) => run(ui, state, form),
@@ -73,7 +83,7 @@ fn body(ui: &mut Ui, state: &State, dialog: &mut Dialog) -> Confirmation {
 /// Returns whether the dialog has ended.
 fn buttons(ui: &mut Ui, dialog: &Dialog, command: Option<Command>, commands: &mut Vec<Command>) -> bool {
     let verb = match dialog {
-        Dialog::Path(Purpose::Write(..), _) => "Write",
+        Dialog::Path(purpose, _) if purpose.writes() => "Write",
         Dialog::Path(..) => "Open",
         Dialog::Paste(_) => "Read it",
         Dialog::Result(_) => "Add",
@@ -94,7 +104,8 @@ fn buttons(ui: &mut Ui, dialog: &Dialog, command: Option<Command>, commands: &mu
         return true;
     }
 
-    let is_entered = !matches!(dialog, Dialog::Paste(_)) && ui.input(|input| input.key_pressed(Key::Enter));
+    let is_entered = !matches!(dialog, Dialog::Paste(_))
+        && ui.input(|input| input.key_pressed(Key::Enter) && !input.modifiers.shift);
     if (is_clicked || is_entered)
         && let Some(command) = command
     {
@@ -131,8 +142,8 @@ fn typed_path(text: &str) -> PathBuf {
     }
 }
 
-fn path(ui: &mut Ui, purpose: Purpose, text: &mut String) -> Option<Command> {
-    let is_write = matches!(purpose, Purpose::Write(..));
+fn path(ui: &mut Ui, purpose: &Purpose, text: &mut String) -> Option<Command> {
+    let is_write = purpose.writes();
     ui.heading(if is_write { "Write to a file" } else { "Open a file or a folder" });
     field(ui, "Path", TextEdit::singleline(text).hint_text("Path"));
     if is_write {
@@ -142,7 +153,7 @@ fn path(ui: &mut Ui, purpose: Purpose, text: &mut String) -> Option<Command> {
     if text.trim().is_empty() {
         return None;
     }
-    Task::for_paths(purpose, vec![typed_path(text)]).map(Command::Queue)
+    Task::for_paths(purpose.clone(), vec![typed_path(text)]).map(Command::Queue)
 }
 
 fn paste(ui: &mut Ui, text: &mut String) -> Option<Command> {
@@ -159,28 +170,35 @@ fn paste(ui: &mut Ui, text: &mut String) -> Option<Command> {
 }
 
 fn result(ui: &mut Ui, state: &State, text: &mut String) -> Confirmation {
-    ui.heading("Enter a result");
+    ui.heading("Enter results");
     note(
         ui,
-        "A compile that you remember, on the device in view. Passes and failures bracket the limit, and outrank the \
-         estimate.",
+        "Compiles that you remember, on the device in view: one on each line (Shift+Enter), or a pasted table with the \
+         columns size, result, fps and any options. They bracket the limit, and outrank the estimate.",
     );
-    field(ui, "Result", TextEdit::singleline(text).hint_text("1504x1088 compiled, or 4064x3040 failed level=0"));
-    if text.trim().is_empty() {
+
+    let new_line = KeyboardShortcut::new(Modifiers::SHIFT, Key::Enter);
+    let edit = TextEdit::multiline(text).return_key(new_line).desired_rows(6);
+    ScrollArea::vertical().max_height(220.0).show(ui, |ui| field(ui, "Results", edit.hint_text(RESULT_EXAMPLES)));
+
+    let mut results = parse_results(text)?;
+    if results.is_empty() {
         return Ok(None);
     }
 
-    let mut remembered: Remembered = text.parse()?;
-    let given = &mut remembered.description;
-    if let Some(analysis) = state.analysis() {
-        given.device = given.device.take().or(analysis.device_id().cloned());
-        given.chips = given.chips.or(Some(analysis.chips));
+    for given in results.iter_mut().map(|result| &mut result.description) {
+        if let Some(analysis) = state.analysis().filter(|_| given.device.is_none()) {
+            given.device = analysis.device_id().cloned();
+            given.chips = given.chips.or(Some(analysis.chips));
+        }
+
+        let Some(device) = &given.device else { return Err(ErrorKind::Request.error("Choose a device first.")) };
+        state.project.catalog.device(device)?;
     }
 
-    if given.device.is_none() {
-        return Err(ErrorKind::Request.error("Choose a device first."));
-    }
-    Ok(Some(Command::Edit(SettingsEdit::Remember(remembered))))
+    let passes = results.iter().filter(|result| result.outcome == Outcome::Compiled).count();
+    note(ui, format!("{}: {passes} compiled, {} failed.", counted(results.len(), "result"), results.len() - passes));
+    Ok(Some(Command::Edit(SettingsEdit::Remember(results))))
 }
 
 fn run(ui: &mut Ui, state: &State, form: &mut RunForm) -> Confirmation {
@@ -200,6 +218,7 @@ fn run(ui: &mut Ui, state: &State, form: &mut RunForm) -> Confirmation {
         row("Size", &mut form.size, "1280x720");
         row("Options", &mut form.options, "level=max input_format=nv12");
         row("Compiler version", &mut form.version, "");
+        row("Measured FPS", &mut form.measured_fps, "On the device");
         row("Your note", &mut form.note, "");
 
         let label = ui.weak("Device").id;
@@ -242,6 +261,11 @@ fn description_of(form: &RunForm) -> Result<Description> {
 
     if !form.version.is_empty() {
         description.version = Some(form.version.clone());
+    }
+
+    if !form.measured_fps.trim().is_empty() {
+        let speed = parse_fps(form.measured_fps.trim()).map_err(ErrorKind::Request.wrap("The measured speed"))?;
+        description.measured_fps = Some(speed);
     }
 
     for word in form.options.split([' ', ',']).filter(|word| !word.is_empty()) {

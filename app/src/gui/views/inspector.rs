@@ -5,6 +5,7 @@ use super::tooltips::layer_figures;
 use crate::gui::command::{Command, SettingsEdit};
 use crate::gui::theme::GAP;
 use crate::gui::view::{Selection, ViewChange};
+use crate::gui::views::Tab;
 use crate::gui::widgets::{announce, entry, from_right, heading, note, selectable, strong, tinted};
 use chipfit_model::analysis::Analysis;
 use chipfit_model::analysis::inspect::Inspection;
@@ -15,9 +16,9 @@ use chipfit_model::layers::cut::Cut;
 use chipfit_model::layers::sized::{EdgeSize, Growth, SizedLayers};
 use chipfit_model::log::run::Quote;
 use chipfit_model::present::chart::palette::ColorRole;
-use chipfit_model::present::wording::labels::{basis_words, status_symbol, whole_map_working};
+use chipfit_model::present::wording::labels::{attributes_text, basis_words, status_symbol, whole_map_working};
 use chipfit_model::present::wording::notices::{diagnostic_text, severity_words};
-use eframe::egui::{Label, RichText, Role, ScrollArea, TextEdit, Ui};
+use eframe::egui::{Button, Grid, Label, RichText, Role, ScrollArea, TextEdit, Ui};
 
 const MOST_LISTED: usize = 8;
 
@@ -33,6 +34,10 @@ pub fn show(ui: &mut Ui, scope: &mut Scope, id: LayerId) {
             if ui.button("Close").clicked() {
                 scope.send(Command::Select(Selection::Nothing));
             }
+            if scope.state.view.tab != Tab::Graph && ui.button("In the graph").clicked() {
+                scope.look(ViewChange::Reveal);
+                scope.look(ViewChange::Tab(Tab::Graph));
+            }
         });
     });
 
@@ -41,6 +46,7 @@ pub fn show(ui: &mut Ui, scope: &mut Scope, id: LayerId) {
         broken_rules(ui, scope.analysis, id);
         ui.add_space(GAP / 2.0);
         layer_figures(ui, scope.snapshot, id);
+        nodes(ui, &sized.network, id);
 
         let Some(inspection) = inspection else { return };
         workings(ui, scope.analysis, inspection);
@@ -55,20 +61,19 @@ pub fn show(ui: &mut Ui, scope: &mut Scope, id: LayerId) {
 /// The buttons that start or end the model at a layer.
 pub fn cut_buttons(ui: &mut Ui, scope: &mut Scope, id: LayerId) {
     let Some(network) = scope.snapshot.network() else { return };
-    let Some(first) = network.node_names(id).next() else { return };
-    let last = network.node_names(id).last().unwrap_or(first);
+    cut_choices(ui, scope, network.cut.ending_at(network, id), network.cut.starting_at(network, id));
+}
 
-    if ui.button("End here").on_hover_text("Make this an end node, and leave what follows to the host.").clicked() {
-        // End nodes on other branches stay; those before or after this layer give way to it.
-        let is_apart = |end: LayerId| !network.feeds(id, end) && !network.feeds(end, id);
-        let mut cut = network.cut.clone();
-        cut.end.retain(|name| network.find(name).is_some_and(is_apart));
-        cut.end.push(last.into());
-        scope.ask(|question| question.cut = Some(cut));
-    }
-
-    if ui.button("Start here").on_hover_text("Leave what comes before to the host.").clicked() {
-        scope.ask(|question| question.cut = Some(Cut { start: vec![first.into()], ..network.cut.clone() }));
+/// The same for cuts that have been worked out.
+pub fn cut_choices(ui: &mut Ui, scope: &mut Scope, ending: Option<Cut>, starting: Option<Cut>) {
+    let choices = [
+        ("End here", "Make this an end node, and leave what follows to the host.", ending),
+        ("Start here", "Leave what comes before to the host.", starting),
+    ];
+    for (label, hint, cut) in choices {
+        if ui.add_enabled(cut.is_some(), Button::new(label)).on_hover_text(hint).clicked() {
+            scope.ask(|question| question.cut = cut);
+        }
     }
 
     if scope.state.question().cut.is_some() && ui.button("Reset the cut").clicked() {
@@ -81,6 +86,8 @@ fn identity(ui: &mut Ui, analysis: &Analysis, sized: &SizedLayers, id: LayerId) 
     if let Some(known) = &analysis.compiler_names[id.0] {
         selectable(ui, format!("The compiler calls it {}", known.name));
         note(ui, format!("That name is {}.", basis_words(known.basis)));
+    } else if analysis.compiler_names.iter().any(Option::is_some) {
+        note(ui, "The log gives it no name of its own.");
     }
 
     let stage = analysis.mapping.stage_of(id).map(|stage| format!(" · {}", stage.name));
@@ -92,6 +99,25 @@ fn identity(ui: &mut Ui, analysis: &Analysis, sized: &SizedLayers, id: LayerId) 
         None => String::new(),
     };
     selectable(ui, sized.shape_text(id) + &growth);
+}
+
+/// The layer's ONNX nodes with their attributes.
+fn nodes(ui: &mut Ui, network: &LayerGraph, id: LayerId) {
+    for (index, node) in network.nodes(id).take(MOST_LISTED).enumerate() {
+        let attributes = attributes_text(&network.model.graph, node);
+        if attributes.is_empty() {
+            continue;
+        }
+
+        heading(ui, &node.op);
+        Grid::new(("attributes", index)).min_row_height(16.0).spacing([12.0, 1.0]).show(ui, |ui| {
+            for attribute in attributes {
+                ui.weak(attribute.name);
+                ui.add(Label::new(attribute.value).truncate().selectable(true));
+                ui.end_row();
+            }
+        });
+    }
 }
 
 fn broken_rules(ui: &mut Ui, analysis: &Analysis, id: LayerId) {

@@ -13,7 +13,7 @@ use chipfit_model::analysis::status::Status;
 use chipfit_model::base::figure::Figure;
 use chipfit_model::base::ids::LayerId;
 use chipfit_model::base::numerals::counted;
-use chipfit_model::base::units::{Amount, greatest_by, least_by};
+use chipfit_model::base::units::{Amount, greatest_by};
 use chipfit_model::layers::Layer;
 use chipfit_model::layers::sized::SizedLayers;
 use chipfit_model::present::chart::palette::ColorRole;
@@ -26,7 +26,7 @@ const ROW_HEIGHT: f32 = 19.0;
 
 /// The order in which figures are given a column.
 const TELLING_METRICS: [Metric; 6] =
-    [Metric::Held, Metric::Whole, Metric::Fps, Metric::Macs, Metric::Weights, Metric::Live];
+    [Metric::Held, Metric::Whole, Metric::Time, Metric::Macs, Metric::Weights, Metric::Live];
 
 /// Draws the toolbar and the table.
 pub fn show(ui: &mut Ui, scope: &mut Scope) {
@@ -264,8 +264,7 @@ fn module_cell(analysis: &Analysis, layers: &[LayerId], column: Column) -> Strin
             let total = figures.map(|figure| figure.value.number).sum();
             Some(Figure::computed(Amount { number: total, unit: metric.unit() }))
         }
-        Metric::Fps => least_by(figures, number),
-        Metric::Held | Metric::Whole | Metric::Live => greatest_by(figures, number),
+        Metric::Time | Metric::Held | Metric::Whole | Metric::Live => greatest_by(figures, number),
     };
 
     figure.map(|figure| figure.to_string()).unwrap_or_default()

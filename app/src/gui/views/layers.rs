@@ -4,10 +4,10 @@ use super::scope::Scope;
 use super::{charts, layer_table};
 use crate::gui::view::ViewChange;
 use crate::gui::widgets::canvas::Canvas;
-use crate::gui::widgets::{Segment, card, from_right, segmented, stacked};
+use crate::gui::widgets::split::stacked;
+use crate::gui::widgets::{Segment, card, from_right, segmented};
 use chipfit_model::analysis::metric::Metric;
 use chipfit_model::present::chart::Chart;
-use chipfit_model::present::chart::layers::LayerChart;
 use chipfit_model::present::wording::labels::{metric_label, metric_meaning};
 use eframe::egui::Ui;
 use strum::IntoEnumIterator;
@@ -16,7 +16,7 @@ const FEWEST_IN_VIEW: f32 = 8.0;
 
 /// Draws the tab.
 pub fn show(ui: &mut Ui, scope: &mut Scope) {
-    let [top, bottom] = stacked(ui.available_rect_before_wrap(), [1.25, 1.0]);
+    let [top, bottom] = stacked(ui, "layers", ui.available_rect_before_wrap(), 0.48);
     card(ui, top, "", "", |ui| {
         ui.horizontal(|ui| toolbar(ui, scope));
         bars_and_lifetimes(ui, scope);
@@ -43,32 +43,18 @@ fn toolbar(ui: &mut Ui, scope: &mut Scope) {
     });
 }
 
-fn zoomed_chart<'a>(scope: &'a Scope) -> LayerChart<'a> {
-    let view = &scope.state.view;
-    LayerChart {
-        metric: view.metric,
-        is_log: view.is_log_scale,
-        range: view.zoom.clone(),
-        ceiling: scope.state.axes.metric,
-        ..charts::layer_chart(scope)
-    }
-}
-
 fn bars_and_lifetimes(ui: &mut Ui, scope: &mut Scope) {
-    let has_lifetimes = scope.analysis.sized.is_some() && ui.available_height() > 150.0;
+    let has_lifetimes = scope.analysis.sized.is_some() && ui.available_height() > 200.0;
     let mut size = ui.available_size();
     if has_lifetimes {
         size.y -= (size.y * 0.26).min(120.0);
     }
 
-    let bars =
-        charts::show(ui, scope, size, Chart::Layers, |scope, width, height| zoomed_chart(scope).bars(width, height));
+    let bars = charts::show(ui, scope, size, Chart::Layers);
     navigate(ui, scope, &bars);
 
     if has_lifetimes {
-        let spans = charts::show(ui, scope, ui.available_size(), Chart::Lifetimes, |scope, width, height| {
-            zoomed_chart(scope).lifetimes(width, height)
-        });
+        let spans = charts::fill(ui, scope, Chart::Lifetimes);
         navigate(ui, scope, &spans);
     }
 }

@@ -14,7 +14,7 @@ use chipfit_model::log::findings::Finding;
 use chipfit_model::log::links::name_candidates;
 use chipfit_model::log::run::Place;
 use chipfit_model::present::chart::palette::ColorRole;
-use chipfit_model::present::wording::labels::{finding_title, message_explanation};
+use chipfit_model::present::wording::labels::{fatality_words, finding_title, message_explanation};
 use chipfit_model::project::link::LinkedRun;
 use eframe::egui::{
     Align2, Button, ComboBox, FontId, Frame, Key, Label, Rect, RichText, Role, ScrollArea, TextEdit, TextWrapMode, Ui,
@@ -128,7 +128,7 @@ fn explanation(ui: &mut Ui, scope: &mut Scope, place: Place) {
     };
 
     let role = if finding.is_fatal { ColorRole::Over } else { ColorRole::Near };
-    let kind = if finding.is_fatal { "✗ Fatal" } else { "▲ Survived" };
+    let kind = format!("{} {}", if finding.is_fatal { "✗" } else { "▲" }, fatality_words(finding));
     let text = if finding.is_fatal { &finding.text } else { scope.state.log_rows.text.line(place.line) };
     let first_lines = text.lines().take(EXCERPT_LINES).collect::<Vec<_>>().join("\n");
     let excerpt: String = first_lines.chars().take(EXCERPT_CHARACTERS).collect();

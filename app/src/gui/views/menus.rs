@@ -4,13 +4,15 @@ use crate::gui::command::{Command, Task};
 use crate::gui::keys;
 use crate::gui::keys::Shortcut;
 use crate::gui::state::{Activity, State};
-use crate::gui::view::Purpose;
+use crate::gui::view::{ModelExport, Purpose};
 use crate::gui::widgets::from_right;
 use chipfit_model::base::ids::SourceId;
 use chipfit_model::present::chart::Chart;
 use chipfit_model::present::report::ReportFormat;
+use chipfit_model::present::report::export::ExportRequest;
 use chipfit_model::project::Project;
 use chipfit_model::project::files::FileInfo;
+use chipfit_model::project::settings::Question;
 use chipfit_model::samples::SAMPLES;
 use eframe::egui;
 use eframe::egui::{Button, Label, MenuBar, ProgressBar, RichText, ThemePreference, Ui};
@@ -110,15 +112,28 @@ fn view_menu(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
 
 fn export_menu(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     let write = |format| Command::Choose(Purpose::write(format));
+    let models = [
+        ("Model at this size and cut…", ExportRequest { is_kit: false, is_whole: false }),
+        ("Model at this size, with its decoding…", ExportRequest { is_kit: false, is_whole: true }),
+        ("Kit that compiles it…", ExportRequest { is_kit: true, is_whole: false }),
+    ];
+    for (label, request) in models {
+        let question = Question { size: state.size(), ..state.question().clone() };
+        item(ui, label, commands, Command::Choose(Purpose::Export(Box::new(ModelExport { request, question }))));
+    }
+
+    ui.separator();
     shortcuts(ui, &keys::EXPORT, state, commands);
     item(ui, "Markdown…", commands, write(ReportFormat::Markdown));
     item(ui, "Layer table as CSV…", commands, write(ReportFormat::Csv));
     item(ui, "Project for a colleague…", commands, write(ReportFormat::Project));
 
     ui.separator();
-    for chart in Chart::iter() {
-        ui.menu_button(chart.title(), |ui| chart_items(ui, chart, commands));
-    }
+    ui.menu_button("One chart", |ui| {
+        for chart in Chart::iter() {
+            ui.menu_button(chart.title(), |ui| chart_items(ui, chart, commands));
+        }
+    });
 }
 
 fn progress(ui: &mut Ui, activity: Activity, commands: &mut Vec<Command>) {

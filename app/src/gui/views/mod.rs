@@ -5,6 +5,7 @@ mod chips;
 mod controls;
 mod devices;
 mod dialogs;
+mod graph;
 mod inspector;
 mod layer_table;
 mod layers;
@@ -13,7 +14,9 @@ mod menus;
 mod options;
 mod overview;
 mod partitions;
+mod plan;
 mod resolution;
+mod runs;
 mod scope;
 mod sidebar;
 mod start;
@@ -30,8 +33,10 @@ use eframe::egui::{Align, CentralPanel, Frame, Layout, Margin, Panel, Ui};
 use scope::Scope;
 use strum::IntoEnumIterator;
 
-/// Below this width the inspector takes the side bar's place while a layer is selected.
-const ROOMY: f32 = 1400.0;
+/// Below this width the inspector goes under the side bar, instead of on the right.
+const ROOMY: f32 = 1240.0;
+/// From this height on, the strip is under the graph and the layer table too.
+const TALL: f32 = 820.0;
 /// The banner shows at most this many characters.
 const LONGEST_BANNER: usize = 1200;
 
@@ -94,27 +99,31 @@ fn panels(ui: &mut Ui, scope: &mut Scope) {
     verdict::show(ui, scope);
 
     let side_frame = bar(ui, 0);
-    let side = |panel: Panel| panel.frame(side_frame).resizable(false).exact_size((size.x * 0.2).clamp(220.0, 330.0));
-    let is_roomy = size.x >= ROOMY;
+    let width = (size.x * 0.19).clamp(220.0, 330.0);
+    let side =
+        |panel: Panel| panel.frame(side_frame).resizable(true).default_size(width).size_range(180.0..=size.x * 0.35);
     let inspected = scope.state.view.selection.layer().filter(|id| id.0 < scope.analysis.mapping.layers.len());
 
-    if inspected.is_none() || is_roomy {
-        side(Panel::left("sidebar")).show(ui, |ui| sidebar::show(ui, scope));
+    side(Panel::left("sidebar")).show(ui, |ui| {
+        if let Some(layer) = inspected.filter(|_| size.x < ROOMY) {
+            let under = Panel::bottom("inspector below").frame(Frame::NONE).resizable(true).default_size(size.y * 0.45);
+            under.show(ui, |ui| inspector::show(ui, scope, layer));
+        }
+        sidebar::show(ui, scope);
+    });
+    if let Some(layer) = inspected.filter(|_| size.x >= ROOMY) {
+        side(Panel::right("inspector")).show(ui, |ui| inspector::show(ui, scope, layer));
     }
 
-    if let Some(layer) = inspected {
-        // In the side bar's place, the charts do not move under the pointer that selected the layer.
-        let panel = if is_roomy { Panel::right("inspector") } else { Panel::left("inspector") };
-        side(panel).show(ui, |ui| inspector::show(ui, scope, layer));
-    }
-
-    if scope.snapshot.can_sweep() && (size.y > 600.0 || scope.state.view.tab == Tab::Overview) {
-        let height = (size.y * 0.17).clamp(92.0, 170.0);
-        Panel::bottom("strip")
-            .frame(bar(ui, 4))
-            .resizable(false)
-            .exact_size(height)
-            .show(ui, |ui| charts::strip(ui, scope));
+    let has_strip = match scope.state.view.tab {
+        Tab::Overview => true,
+        Tab::Partitions | Tab::Chips | Tab::Resolution => size.y > 600.0,
+        Tab::Graph | Tab::Layers => size.y > TALL,
+        Tab::Plan | Tab::Runs | Tab::Log => false,
+    };
+    if has_strip && scope.snapshot.can_sweep() {
+        let strip = Panel::bottom("strip").frame(bar(ui, 4)).resizable(true).size_range(80.0..=size.y * 0.4);
+        strip.default_size((size.y * 0.16).clamp(92.0, 170.0)).show(ui, |ui| charts::strip(ui, scope));
     }
 }
 
@@ -134,6 +143,9 @@ fn page(ui: &mut Ui, scope: &mut Scope) {
 
         match tab {
             Tab::Overview => overview::show(ui, scope),
+            Tab::Graph => graph::show(ui, scope),
+            Tab::Plan => plan::show(ui, scope),
+            Tab::Runs => runs::show(ui, scope),
             Tab::Layers => layers::show(ui, scope),
             Tab::Partitions => partitions::show(ui, scope),
             Tab::Chips => chips::show(ui, scope),

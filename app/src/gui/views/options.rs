@@ -80,7 +80,7 @@ fn precision(ui: &mut Ui, scope: &mut Scope, current: &Precision) {
 
 fn end_nodes(ui: &mut Ui, scope: &mut Scope, network: &LayerGraph) {
     let ends = &network.cut.end;
-    ui.weak(format!("End nodes: {} (set your own from the Layers tab)", ends.len())).on_hover_text(ends.join("\n"));
+    ui.weak(format!("End nodes: {} (move them in the Graph tab)", ends.len())).on_hover_text(ends.join("\n"));
 
     ui.horizontal(|ui| {
         for (label, cut) in [("As logged, or automatic", None), ("The whole graph", Some(Cut::whole(&network.model)))] {
@@ -97,7 +97,7 @@ fn target_speed(ui: &mut Ui, scope: &mut Scope) {
     let mut target = asked.unwrap_or(USUAL_TARGET);
 
     ui.horizontal(|ui| {
-        let toggle = ui.checkbox(&mut has_target, "Find the largest size that holds");
+        let toggle = ui.checkbox(&mut has_target, "The speed that I need");
         let number = DragValue::new(&mut target.0).range(0.1..=100_000.0).max_decimals(1).suffix(" FPS");
         let field = ui.add_enabled(has_target, number).labelled_by(toggle.id);
         scope.track_drag(&field);

@@ -1,78 +1,129 @@
-//! Everything at once, all of it moving with the slider.
+//! What decides the verdict, and beside it all else that moves with the slider.
+
+use chipfit_model::present::wording::labels::totals_text;
+use chipfit_model::present::wording::notices::notice_text;
+use chipfit_model::present::wording::speed::range_text;
+use eframe::egui::{Align, Layout, Rect, Ui};
 
 use super::scope::Scope;
-use super::{charts, devices};
-use crate::gui::widgets::{card, note, side_by_side, stacked};
+use super::{charts, devices, graph};
+use crate::gui::widgets::split::{columns, side_by_side, stacked};
+use crate::gui::widgets::{card, note};
+use chipfit_model::analysis::notice::Notice;
 use chipfit_model::npu::mapping::Timing;
 use chipfit_model::present::chart::Chart;
-use chipfit_model::present::wording::labels::totals_text;
-use eframe::egui::{Align, Layout, Rect, Ui};
+use chipfit_model::present::chart::lead::time_chart;
+
+/// A card that is lower than this has its footnote beside its title.
+const ROOM_FOR_FOOTNOTE: f32 = 235.0;
 
 /// Draws the tab.
 pub fn show(ui: &mut Ui, scope: &mut Scope) {
     let analysis = scope.analysis;
-    let lacks_device =
-        analysis.device.is_none() && analysis.mapping.schedule.stages.is_empty() && analysis.resources.is_empty();
+    let all = ui.available_rect_before_wrap();
+    let lead = scope.state.lead;
 
-    // The cards that have something to show get the room.
-    let shares = if analysis.sized.is_none() {
-        [1.0, 4.0]
-    } else if lacks_device && scope.snapshot.run().is_some() {
-        [5.0, 1.0]
-    } else {
-        [1.0, 1.0]
-    };
-
-    let [top, bottom] = stacked(ui.available_rect_before_wrap(), shares);
-
-    let totals = analysis.sized.as_ref().map(totals_text).unwrap_or_default();
-    card(ui, top, Chart::Layers.title(), &totals, |ui| {
-        charts::show(ui, scope, ui.available_size(), Chart::Layers, |scope, width, height| {
-            charts::layer_chart(scope).bars(width, height)
-        });
-    });
-
-    if lacks_device {
+    if analysis.device.is_none() && analysis.mapping.schedule.stages.is_empty() && analysis.resources.is_empty() {
+        let share = match (&analysis.sized, scope.snapshot.run()) {
+            (None, _) => 0.2,
+            (Some(_), Some(_)) => 0.8,
+            (Some(_), None) => 0.5,
+        };
+        let [top, bottom] = stacked(ui, "overview without a device", all, share);
+        chart_card(ui, scope, top, lead);
         return devices::prompt(ui, scope, bottom);
     }
 
-    let [left, middle, right] = side_by_side(bottom, [0.85, 1.0, 1.2]);
-    card(ui, left, Chart::Limits.title(), "", |ui| charts::limits(ui, scope));
-    stages_card(ui, scope, middle);
-    occupancy_card(ui, scope, right);
+    let mut others = vec![time_chart(&analysis.mapping), Chart::Limits, Chart::Layers, Chart::Chips];
+    if others[0] == Chart::Budget && lead == Chart::Budget {
+        others.insert(0, Chart::Times);
+    }
+    others.retain(|&chart| chart != lead && (chart != Chart::Layers || analysis.sized.is_some()));
+
+    let rects = arrange(ui, all, lead, others.len());
+    if matches!(lead, Chart::Chips | Chart::Layers) {
+        others.swap(0, 1);
+    }
+    for (chart, rect) in std::iter::once(lead).chain(others).zip(rects) {
+        chart_card(ui, scope, rect, chart);
+    }
 }
 
-fn stages_card(ui: &mut Ui, scope: &mut Scope, rect: Rect) {
-    let schedule = &scope.analysis.mapping.schedule;
-    let (title, mut aside) = match schedule.timing {
-        Timing::Sequential(terms) => (terms.heading, "They take turns, so times add"),
-        Timing::Pipelined => ("Pipeline", "The slowest sets the pace"),
-    };
-
-    let mut footnote = schedule.note.as_str();
-    if schedule.slowest().is_none() {
-        aside = "";
-        footnote = "";
+/// The lead's place, and then those of the other charts.
+fn arrange(ui: &mut Ui, all: Rect, lead: Chart, others: usize) -> Vec<Rect> {
+    if lead == Chart::Graph {
+        let [left, right] = side_by_side(ui, "overview graph", all, 0.4);
+        let [upper, lower] = stacked(ui, "overview beside the graph", right, 0.5);
+        return [vec![left], columns(upper, 2), columns(lower, others - 2)].concat();
     }
 
-    let selected = scope.state.selected_stage();
-    card(ui, rect, title, aside, |ui| with_footnote(ui, footnote, |ui| charts::timeline(ui, scope, selected)));
+    let [top, bottom] = stacked(ui, "overview", all, 0.52);
+    if lead == Chart::Layers {
+        return [vec![top], columns(bottom, others)].concat();
+    }
+    [side_by_side(ui, "overview lead", top, 0.62).into(), columns(bottom, others - 1)].concat()
 }
 
-fn occupancy_card(ui: &mut Ui, scope: &mut Scope, rect: Rect) {
-    let occupancy = &scope.analysis.mapping.occupancy;
-    let footnote = if occupancy.rows.is_empty() { "" } else { &occupancy.note };
-    let aside = if rect.height() > 250.0 { "" } else { footnote };
-
-    card(ui, rect, "Occupancy", aside, |ui| with_footnote(ui, footnote, |ui| charts::occupancy(ui, scope, None)));
+/// What a card says around its chart.
+struct Caption {
+    title: &'static str,
+    aside: String,
+    footnote: String,
 }
 
-/// A chart above a note, where there is room for one.
-fn with_footnote(ui: &mut Ui, footnote: &str, chart: impl FnOnce(&mut Ui)) {
-    ui.with_layout(Layout::bottom_up(Align::Min), |ui| {
-        if ui.available_height() > 210.0 {
-            note(ui, footnote);
+fn caption(scope: &Scope, chart: Chart) -> Caption {
+    let analysis = scope.analysis;
+    let mapping = &analysis.mapping;
+    let mut caption = Caption { title: chart.title(), aside: String::new(), footnote: String::new() };
+
+    match chart {
+        Chart::Layers => caption.aside = analysis.sized.as_ref().map(totals_text).unwrap_or_default(),
+        Chart::Graph => caption.title = "Where it is",
+        Chart::Runs => caption.footnote = scope.snapshot.lessons.clone().unwrap_or_default(),
+        Chart::Chips if !mapping.occupancy.rows.is_empty() => {
+            caption.title = "Occupancy";
+            caption.footnote.clone_from(&mapping.occupancy.note);
         }
-        ui.with_layout(Layout::top_down(Align::Min), chart);
+        Chart::Budget => {
+            let tuning = analysis.notices.iter().filter(|notice| matches!(notice, Notice::AssumedTuning(_)));
+            let sentences = range_text(mapping).into_iter().chain(tuning.map(|notice| notice_text(analysis, notice)));
+            caption.footnote = sentences.collect::<Vec<_>>().join(" ");
+        }
+        Chart::Stages => {
+            let (title, aside) = match mapping.schedule.timing {
+                Timing::Sequential(terms) => (terms.heading, "They take turns, so times add"),
+                Timing::Pipelined => ("Pipeline", "The slowest sets the pace"),
+            };
+            caption.title = title;
+            if mapping.schedule.slowest().is_some() {
+                caption.aside = aside.into();
+                caption.footnote.clone_from(&mapping.schedule.note);
+            }
+        }
+        _ => {}
+    }
+    caption
+}
+
+/// A chart in a card, with what there is to say about it.
+pub fn chart_card(ui: &mut Ui, scope: &mut Scope, rect: Rect, chart: Chart) {
+    let Caption { title, mut aside, mut footnote } = caption(scope, chart);
+    if rect.height() < ROOM_FOR_FOOTNOTE && chart != scope.state.lead {
+        let text = std::mem::take(&mut footnote);
+        aside = if aside.is_empty() { text } else { aside };
+    }
+
+    card(ui, rect, title, &aside, |ui| {
+        ui.with_layout(Layout::bottom_up(Align::Min), |ui| {
+            if !footnote.is_empty() {
+                note(ui, footnote);
+            }
+
+            ui.with_layout(Layout::top_down(Align::Min), |ui| match chart {
+                Chart::Graph => graph::canvas(ui, scope, 1.0),
+                Chart::Times => charts::layer_times(ui, scope),
+                _ => drop(charts::fill(ui, scope, chart)),
+            });
+        });
     });
 }

@@ -1,52 +1,110 @@
 //! The Partitions tab: stages in time, one stage's layers, and the compiler's search.
 
-use super::charts;
+use chipfit_model::present::chart::palette::ColorRole;
+use eframe::egui::accesskit::Role;
+use eframe::egui::{ComboBox, Rect, Ui};
+
 use super::scope::Scope;
+use super::{charts, overview};
 use crate::gui::command::Command;
 use crate::gui::view::{Selection, ViewChange};
+use crate::gui::widgets::canvas::Canvas;
 use crate::gui::widgets::plot::show_plot;
-use crate::gui::widgets::{announce, card, note, placeholder, side_by_side, stacked};
-use chipfit_model::base::ids::{LayerId, StageId};
+use crate::gui::widgets::split::{side_by_side, stacked};
+use crate::gui::widgets::{announce, card, from_left, from_right, note, placeholder, remark, strong};
+use chipfit_model::base::ids::StageId;
 use chipfit_model::log::run::Run;
 use chipfit_model::npu::mapping::Timing;
 use chipfit_model::present::chart::Chart;
+use chipfit_model::present::chart::lead::time_chart;
 use chipfit_model::present::chart::plot::Plot;
-use chipfit_model::present::chart::stages::layer_times_chart;
-use eframe::egui::{ComboBox, Rect, Role, Ui};
+
+const ZOOM_STEP: f64 = 2.0;
+/// The least share of the frame that the timeline can show.
+const CLOSEST: f64 = 0.005;
 
 /// Draws the tab.
 pub fn show(ui: &mut Ui, scope: &mut Scope) {
-    let schedule = &scope.analysis.mapping.schedule;
-    let selected = scope.state.selected_stage().or(schedule.slowest());
-
+    let mapping = &scope.analysis.mapping;
     let all = ui.available_rect_before_wrap();
-    let needed = (schedule.stages.len() as f32 * 28.0 + 96.0).clamp(130.0, all.height().max(260.0) / 2.0);
-    let [top, bottom] = stacked(all, [needed, all.height() - needed]);
+    let needed = (mapping.schedule.stages.len() + 1) as f32 * 26.0 + 76.0;
+    let [top, bottom] = stacked(ui, "partitions", all, (needed / all.height()).clamp(0.3, 0.6));
 
+    if time_chart(mapping) == Chart::Budget {
+        overview::chart_card(ui, scope, top, Chart::Budget);
+        return card(ui, bottom, "", "", |ui| layer_times(ui, scope));
+    }
+
+    card(ui, top, "", "", |ui| timeline(ui, scope));
+    let [left, right] = side_by_side(ui, "partitions below", bottom, 0.45);
+    card(ui, left, "", "", |ui| layer_times(ui, scope));
+    match scope.snapshot.run().filter(|linked| !linked.run.search().is_empty()) {
+        Some(linked) => search_card(ui, right, &linked.run),
+        None => overview::chart_card(ui, scope, right, Chart::Budget),
+    }
+}
+
+fn timeline(ui: &mut Ui, scope: &mut Scope) {
+    let schedule = &scope.analysis.mapping.schedule;
     let title = match schedule.timing {
         Timing::Sequential(terms) => format!("{} in one frame", terms.heading),
         Timing::Pipelined => "Pipeline stages".into(),
     };
 
-    let aside = if schedule.stages.is_empty() { "" } else { &schedule.note };
-    card(ui, top, &title, aside, |ui| charts::timeline(ui, scope, selected));
+    let mut factor = 1.0;
+    ui.horizontal(|ui| {
+        ui.label(strong(ui, title, ColorRole::Text));
+        if schedule.slowest().is_some() {
+            from_right(ui, |ui| {
+                factor = zoom_buttons(ui, scope);
+                from_left(ui, |ui| remark(ui, &schedule.note));
+            });
+        }
+    });
 
-    if let Timing::Sequential(_) = schedule.timing
-        && let Some(linked) = scope.snapshot.run()
-    {
-        let [left, right] = side_by_side(bottom, [1.0, 1.3]);
-        card(ui, left, "", "", |ui| layer_times(ui, scope, selected));
-        search_card(ui, right, &linked.run);
-    } else {
-        card(ui, bottom, "", "", |ui| layer_times(ui, scope, selected));
-    }
+    let shown = charts::fill(ui, scope, Chart::Stages);
+    navigate(ui, scope, &shown, factor);
 }
 
-fn layer_times(ui: &mut Ui, scope: &mut Scope, selected: Option<StageId>) {
-    let Some(id) = selected else {
+/// Returns the factor by which the user asked to zoom.
+fn zoom_buttons(ui: &mut Ui, scope: &mut Scope) -> f64 {
+    let mut factor = 1.0;
+    if ui.button("+").on_hover_text("Zoom in. So does Ctrl with the wheel; drag to move.").clicked() {
+        factor = ZOOM_STEP;
+    }
+    if ui.button("−").on_hover_text("Zoom out.").clicked() {
+        factor = 1.0 / ZOOM_STEP;
+    }
+    if scope.state.view.time_zoom.is_some() && ui.button("Whole frame").clicked() {
+        scope.look(ViewChange::TimeZoom(None));
+    }
+    factor
+}
+
+fn navigate(ui: &Ui, scope: &mut Scope, shown: &Canvas, mut factor: f64) {
+    let mut shift = shown.response.drag_delta().x;
+    if shown.response.hovered() {
+        factor *= f64::from(ui.input(|input| input.zoom_delta()));
+        shift += ui.input(|input| input.smooth_scroll_delta.x);
+    }
+    if factor == 1.0 && shift == 0.0 {
+        return;
+    }
+
+    let share_of_plot = |points: f32| f64::from(points / shown.plot.width.max(1.0));
+    let about = shown.pointer.map_or(0.0, |[x, _]| share_of_plot(x - shown.plot.x).clamp(0.0, 1.0));
+    let before = scope.state.view.time_zoom.clone().unwrap_or(0.0..1.0);
+    let span = before.end - before.start;
+
+    let length = (span / factor).clamp(CLOSEST, 1.0);
+    let start = (before.start + (span - length) * about - share_of_plot(shift) * span).clamp(0.0, 1.0 - length);
+    scope.look(ViewChange::TimeZoom((length < 1.0).then_some(start..start + length)));
+}
+
+fn layer_times(ui: &mut Ui, scope: &mut Scope) {
+    let Some(id) = scope.scenes().listed_stage() else {
         return placeholder(ui, "No speeds of single layers are known.");
     };
-
     let schedule = &scope.analysis.mapping.schedule;
     let stage = &schedule.stages[id.0];
 
@@ -58,32 +116,23 @@ fn layer_times(ui: &mut Ui, scope: &mut Scope, selected: Option<StageId>) {
                 }
             }
         });
-
         announce(&shown.response, Role::ComboBox, "Stage");
+        ui.weak(Chart::Times.title());
 
-        ui.weak("Time of each layer");
         if let Some(place) = stage.place
             && ui.link(format!("Log {}", place.line)).clicked()
         {
             scope.look(ViewChange::ShowLine(place));
         }
     });
-
-    let view = &scope.state.view;
-    let marked: Vec<LayerId> = view.selection.layer().into_iter().chain(view.hovered).collect();
-    charts::show(ui, scope, ui.available_size(), Chart::Stages, |_, width, height| {
-        layer_times_chart(schedule, id, &marked, width, height)
-    });
+    charts::layer_times(ui, scope);
 }
 
 fn search_card(ui: &mut Ui, rect: Rect, run: &Run) {
+    let Some(search) = Plot::search(run) else { return };
     let durations: Vec<String> = run.steps.iter().map(|step| format!("{} {}", step.name, step.duration)).collect();
 
     card(ui, rect, Chart::Search.title(), &durations.join(" · "), |ui| {
-        let Some(search) = Plot::search(run) else {
-            return placeholder(ui, "This log shows no search for a partition.");
-        };
-
         if search.bottom() < 0.0 && ui.available_height() > 260.0 {
             note(ui, "Rejected candidates that were given no speed sit under the axis.");
         }

@@ -5,12 +5,11 @@ use super::{charts, devices};
 use crate::gui::command::Command;
 use crate::gui::view::ViewChange;
 use crate::gui::widgets::plot::show_plot;
-use crate::gui::widgets::{Segment, card, segmented, side_by_side, stacked};
-use chipfit_model::analysis::sweep::SizeMap;
+use crate::gui::widgets::split::{side_by_side, stacked};
+use crate::gui::widgets::{Segment, card, segmented};
 use chipfit_model::present::chart::Chart;
 use chipfit_model::present::chart::plot::Plot;
-use chipfit_model::present::chart::scene::Scene;
-use chipfit_model::present::chart::size_map::{MapColour, map_chart};
+use chipfit_model::present::chart::size_map::MapColour;
 use eframe::egui::{Rect, Ui};
 
 /// Draws the tab.
@@ -21,8 +20,8 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
         return card(ui, all, "", "", |ui| map_or_devices(ui, scope, shows_devices));
     }
 
-    let [left, right] = side_by_side(all, [1.4, 1.0]);
-    let [upper, lower] = stacked(right, [1.0, 1.15]);
+    let [left, right] = side_by_side(ui, "resolution", all, 0.58);
+    let [upper, lower] = stacked(ui, "resolution curves", right, 0.47);
     card(ui, left, "", "", |ui| map_or_devices(ui, scope, false));
     curves_card(ui, scope, upper, Chart::Speed, &Plot::speed(&scope.state.strip, scope.analysis.question.target_fps));
     curves_card(ui, scope, lower, Chart::Resources, &Plot::resources(&scope.state.strip));
@@ -46,14 +45,7 @@ fn map_or_devices(ui: &mut Ui, scope: &mut Scope, shows_devices: bool) {
         return devices::table(ui, scope);
     }
 
-    charts::show(ui, scope, ui.available_size(), Chart::Map, |scope, width, height| {
-        let draw = |map: &SizeMap| map_chart(map, scope.analysis, state.view.map_colour, width, height);
-        match &state.map {
-            Some(map) => draw(map),
-            None if scope.snapshot.can_sweep() => Scene::empty(width, height, "Working it out…"),
-            None => draw(&SizeMap::default()),
-        }
-    });
+    charts::fill(ui, scope, Chart::Map);
 }
 
 fn curves_card(ui: &mut Ui, scope: &mut Scope, rect: Rect, chart: Chart, curves: &Plot) {

@@ -1,12 +1,14 @@
 //! What a view is given.
 
 use crate::gui::command::Command;
+use crate::gui::scenes::Scenes;
 use crate::gui::snapshot::Snapshot;
 use crate::gui::state::State;
 use crate::gui::view::{Selection, ViewChange};
 use chipfit_model::analysis::Analysis;
 use chipfit_model::base::ids::LayerId;
 use chipfit_model::layers::sized::Precision;
+use chipfit_model::project::link::LinkedRun;
 use chipfit_model::project::settings::Question;
 use eframe::egui::Response;
 
@@ -32,6 +34,18 @@ impl<'a> Scope<'a> {
             commands,
             hovered: None,
         }
+    }
+
+    /// The charts.
+    pub fn scenes(&self) -> Scenes<'_> {
+        Scenes { state: self.state, snapshot: self.snapshot, selected: &self.selected_layers }
+    }
+
+    /// The command that looks at one run alone or, if that is being done, at all of them again.
+    pub fn look_at_run(&self, linked: &LinkedRun) -> Command {
+        let asked = self.state.question();
+        let run = Some(linked.key.clone()).filter(|key| asked.run.as_ref() != Some(key));
+        Command::Ask(Question { run, target_fps: asked.target_fps, ..Question::default() })
     }
 
     /// Sends a command.

@@ -1,32 +1,36 @@
 //! Runs, findings, what to try, and notices.
 
-use super::dialogs::run_dialog;
 use super::scope::Scope;
-use crate::gui::command::Command;
+use crate::gui::command::{Command, SettingsEdit};
 use crate::gui::snapshot::Snapshot;
 use crate::gui::theme::GAP;
-use crate::gui::view::{Dialog, ViewChange};
-use crate::gui::widgets::{entry, from_left, from_right, heading, note, strong, tinted};
+use crate::gui::view::{Dialog, ModelExport, Purpose, ViewChange};
+use crate::gui::views::Tab;
+use crate::gui::widgets::{entry, heading, note, strong, tinted};
 use chipfit_model::analysis::advice::Advice;
 use chipfit_model::analysis::notice::Notice;
 use chipfit_model::analysis::status::Status;
 use chipfit_model::analysis::verdict::RunSummary;
 use chipfit_model::base::numerals::counted;
 use chipfit_model::log::findings::Finding;
+use chipfit_model::log::links::SizeDoubt;
+use chipfit_model::log::messages::AdviceKind;
+use chipfit_model::log::run::Run;
 use chipfit_model::npu::rules::{Diagnostic, by_rule};
 use chipfit_model::present::chart::palette::ColorRole;
+use chipfit_model::present::report::export::ExportRequest;
 use chipfit_model::present::wording::advice::{advice_text, trial_text};
 use chipfit_model::present::wording::labels::{
-    finding_heading, finding_whereabouts, options_text, point_label, run_label, status_symbol, status_words,
+    fatality_words, finding_heading, finding_whereabouts, options_text, point_label, run_label, status_symbol,
+    status_words,
 };
 use chipfit_model::present::wording::notices::{diagnosed_node, notice_text, severity_words};
-use chipfit_model::project::link::LinkedRun;
-use chipfit_model::project::settings::Question;
+use chipfit_model::project::link::{LinkedRun, RunCaveat};
+use chipfit_model::project::settings::{Description, Question};
 use eframe::egui::{Button, Label, RichText, ScrollArea, Ui};
 
-/// More runs than this get a scroll area of their own, so that the findings stay in sight.
-const RUNS_IN_SIGHT: f32 = 4.5;
-const RUN_HEIGHT: f32 = 42.0;
+/// Of more runs than this, only the one in view is listed.
+const FEW_RUNS: usize = 3;
 /// A longer line to paste is shown by its first characters.
 const LONGEST_PASTE: usize = 72;
 
@@ -42,6 +46,7 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
         for notice in mismatches {
             ui.add_space(6.0);
             ui.add(Label::new(tinted(ui, format!("▲ {}", notice_text(analysis, notice)), ColorRole::Near)).wrap());
+            offered_sizes(ui, scope, notice);
         }
 
         baseline(ui, scope.snapshot);
@@ -52,6 +57,7 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
         section(ui, "Findings", findings, |ui, finding| finding_entry(ui, scope, finding));
         section(ui, "Assumed or unknown", &assumptions, |ui, notice| {
             note(ui, notice_text(analysis, notice));
+            offered_sizes(ui, scope, notice);
         });
         ui.add_space(GAP);
     });
@@ -81,32 +87,59 @@ fn runs(ui: &mut Ui, scope: &mut Scope) {
     heading(ui, "Runs");
     let listed: Vec<&LinkedRun> = scope.snapshot.workspace.listed_runs().collect();
 
-    ScrollArea::vertical().id_salt("runs").max_height(RUNS_IN_SIGHT * RUN_HEIGHT).show(ui, |ui| {
-        for (index, linked) in listed.iter().enumerate().rev() {
-            let number = if listed.len() > 1 { format!("{}. ", index + 1) } else { String::new() };
-            ui.push_id(index, |ui| run_entry(ui, scope, linked, &number));
+    let in_view = scope.scenes().run_in_view().map(|id| &scope.snapshot.workspace.linked(id).key);
+
+    for (index, linked) in listed.iter().enumerate().rev() {
+        let is_in_view = in_view == Some(&linked.key);
+        if is_in_view || listed.len() <= FEW_RUNS {
+            ui.push_id(index, |ui| run_entry(ui, scope, linked, is_in_view));
+        }
+    }
+
+    ui.horizontal(|ui| {
+        if listed.len() > 1 && ui.link(RichText::new(format!("All {} runs", listed.len())).small()).clicked() {
+            scope.look(ViewChange::Tab(Tab::Runs));
+        }
+        if ui.link(RichText::new("Enter results that you remember").small()).clicked() {
+            scope.send(Command::dialog(Dialog::Result(String::new())));
         }
     });
+}
 
-    if ui.link(RichText::new("Enter a result that you remember").small()).clicked() {
-        scope.send(Command::dialog(Dialog::Result(String::new())));
+/// Where a notice names other sizes that the log may be of, one click says so.
+fn offered_sizes(ui: &mut Ui, scope: &mut Scope, notice: &Notice) {
+    let Some(linked) = scope.snapshot.run() else { return };
+    let sizes = match notice {
+        Notice::Run(RunCaveat::Mentioned(mentions)) => mentions.sizes.get(1..).unwrap_or_default(),
+        Notice::Run(RunCaveat::DoubtfulSize(SizeDoubt::BuffersMatchAt(size))) => std::slice::from_ref(size),
+        _ => return,
+    };
+
+    let settings = &scope.state.project.settings;
+    for &size in sizes {
+        if ui.small_button(format!("The log is of {size}")).clicked() {
+            let key = linked.key.clone();
+            let description =
+                Description { size: Some(size), ..settings.corrections.get(&key).cloned().unwrap_or_default() };
+            let note = settings.run_notes.get(&key).cloned().unwrap_or_default();
+            scope.send(Command::Edit(SettingsEdit::DescribeRun { key, description, note }));
+        }
     }
 }
 
-fn run_entry(ui: &mut Ui, scope: &mut Scope, linked: &LinkedRun, number: &str) {
+fn run_entry(ui: &mut Ui, scope: &mut Scope, linked: &LinkedRun, is_in_view: bool) {
     let workspace = &scope.snapshot.workspace;
     let status = Status::of(linked.run.outcome);
     let label = run_label(&RunSummary::of(&linked.run, &workspace.project.catalog));
-    let is_anchor = scope.analysis.anchor.is_some_and(|id| workspace.linked(id).key == linked.key);
-    let its_point = Question { run: Some(linked.key.clone()), ..Question::default() };
 
-    let response = entry(ui, &format!("Run {label}"), is_anchor, |ui| {
+    let response = entry(ui, &format!("Run {label}"), is_in_view, |ui| {
         ui.horizontal(|ui| {
             ui.label(strong(ui, status_symbol(status), ColorRole::of_status(status)));
-            ui.add(Label::new(format!("{number}{label}")).wrap());
+            ui.add(Label::new(&label).wrap());
         });
 
-        ui.horizontal(|ui| from_right(ui, |ui| run_details(ui, scope, linked, &its_point)));
+        note(ui, run_facts(&linked.run));
+        ui.horizontal(|ui| super::runs::links(ui, scope, linked));
 
         if let Some(text) = scope.state.project.settings.run_notes.get(&linked.key) {
             note(ui, text);
@@ -114,28 +147,14 @@ fn run_entry(ui: &mut Ui, scope: &mut Scope, linked: &LinkedRun, number: &str) {
     });
 
     if response.clicked() {
-        let is_picked = scope.state.question().run == its_point.run;
-        scope.send(Command::Ask(if is_picked { Question::default() } else { its_point }));
+        scope.send(scope.look_at_run(linked));
     }
 }
 
-fn run_details(ui: &mut Ui, scope: &mut Scope, linked: &LinkedRun, its_point: &Question) {
-    let mut link = |text: &str, hint: &str| ui.link(RichText::new(text).small()).on_hover_text(hint).clicked();
-    if link("Pin", "Compare with this run.") {
-        scope.send(Command::Pin(its_point.clone()));
-    }
-
-    if link("Edit", "Fill in what the log omits, or write a note.") {
-        scope.send(Command::dialog(run_dialog(scope.state, linked)));
-    }
-
-    let run = &linked.run;
+fn run_facts(run: &Run) -> String {
     let result = if run.has_result() { status_words(Status::of(run.outcome)) } else { run.forms[0].label };
     let origin = if run.is_entered() { ", entered by hand" } else { "" };
-    let facts = format!("{result}, {}{origin}", options_text(&run.options));
-    from_left(ui, |ui| {
-        ui.add(Label::new(RichText::new(facts).small().weak()).truncate());
-    });
+    format!("{result}, {}{origin}", options_text(&run.options))
 }
 
 /// The nodes that break one rule. A click selects the first.
@@ -164,13 +183,22 @@ fn finding_entry(ui: &mut Ui, scope: &mut Scope, finding: &Finding) {
             ui.label(tinted(ui, format!("✗ Fatal, {whereabouts}"), ColorRole::Over).small());
         } else {
             ui.add(Label::new(title).wrap());
-            ui.label(tinted(ui, format!("Survived, {whereabouts}"), ColorRole::Muted).small());
+            ui.label(tinted(ui, format!("{}, {whereabouts}", fatality_words(finding)), ColorRole::Muted).small());
         }
     });
 
     let meaning = finding.message.map_or(&finding.text, |message| &message.meaning);
     if response.on_hover_text(meaning).clicked() {
         scope.look(ViewChange::ShowLine(finding.places[0]));
+    }
+}
+
+fn export_links(ui: &mut Ui, scope: &mut Scope, question: &Question) {
+    for (label, is_kit) in [("Write this model…", false), ("With a kit…", true)] {
+        if ui.link(RichText::new(label).small()).clicked() {
+            let export = ModelExport { request: ExportRequest { is_kit, is_whole: false }, question: question.clone() };
+            scope.send(Command::Choose(Purpose::Export(Box::new(export))));
+        }
     }
 }
 
@@ -197,6 +225,12 @@ fn advice_entry(ui: &mut Ui, scope: &mut Scope, advice: &Advice) {
             if ui.add(button).on_hover_text(format!("Click to copy:\n{line}")).clicked() {
                 ui.ctx().copy_text(line.clone());
             }
+        }
+
+        if let Some(trial) = &advice.trial
+            && matches!(advice.action.kind(), AdviceKind::Size | AdviceKind::Tiles | AdviceKind::Cut)
+        {
+            ui.horizontal(|ui| export_links(ui, scope, &trial.question));
         }
     });
 

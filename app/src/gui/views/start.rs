@@ -3,7 +3,8 @@
 use crate::gui::command::{Command, Task};
 use crate::gui::state::{Recent, State};
 use crate::gui::theme::GAP;
-use crate::gui::widgets::{card, entry, heading, note, side_by_side, strong, tinted};
+use crate::gui::widgets::split::columns;
+use crate::gui::widgets::{card, entry, heading, note, strong, tinted};
 use crate::gui::{keys, theme};
 use chipfit_model::present::chart::palette::ColorRole;
 use chipfit_model::samples::SAMPLES;
@@ -16,7 +17,7 @@ const PURPOSE: &str = "See where a vision model crosses the limits of an edge NP
 pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         let all = ui.available_rect_before_wrap();
-        let width = (all.width() - 6.0 * GAP).min(920.0);
+        let width = (all.width() - 6.0 * GAP).min(1080.0);
         let margin = vec2((all.width() - width) / 2.0, ((all.height() - 480.0) * 0.35).max(2.0 * GAP));
         let column = Rect::from_min_size(all.left_top() + margin, vec2(width, all.height()));
 
@@ -56,8 +57,8 @@ fn sample_cards(ui: &mut Ui, commands: &mut Vec<Command>) {
     ui.add_space(2.0 * GAP);
     heading(ui, "Try a sample");
 
-    let (row, _) = ui.allocate_exact_size(vec2(ui.available_width(), 168.0), Sense::hover());
-    for (index, rect) in side_by_side(row, [1.0; SAMPLES.len()]).into_iter().enumerate() {
+    let (row, _) = ui.allocate_exact_size(vec2(ui.available_width(), 176.0), Sense::hover());
+    for (index, rect) in columns(row, SAMPLES.len()).into_iter().enumerate() {
         ui.push_id(index, |ui| card(ui, rect, "", "", |ui| sample_entry(ui, index, commands)));
     }
 

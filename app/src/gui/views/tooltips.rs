@@ -5,13 +5,20 @@ use crate::gui::snapshot::Snapshot;
 use crate::gui::widgets::{note, strong};
 use chipfit_model::analysis::metric::Metric;
 use chipfit_model::analysis::sweep::Cell;
-use chipfit_model::base::ids::{LayerId, StageId};
+use chipfit_model::analysis::verdict::RunSummary;
+use chipfit_model::base::ids::{LayerId, RunId, StageId};
+use chipfit_model::base::numerals::counted;
 use chipfit_model::base::size::Size;
+use chipfit_model::layers::outline::Member;
+use chipfit_model::log::run::Timed;
 use chipfit_model::npu::mapping::{Mapping, Schedule, Timing, UnitId};
 use chipfit_model::npu::resource::Resource;
+use chipfit_model::present::chart::graph::layout::GraphLayout;
 use chipfit_model::present::chart::palette::ColorRole;
 use chipfit_model::present::chart::scene::Subject;
-use chipfit_model::present::wording::labels::{metric_label, metric_meaning, status_label};
+use chipfit_model::present::wording::labels::{
+    attributes_text, metric_label, metric_meaning, options_text, run_label, status_label,
+};
 use eframe::egui::{Grid, RichText, Ui};
 use strum::IntoEnumIterator;
 
@@ -26,6 +33,11 @@ pub fn show(ui: &mut Ui, scope: &Scope, subject: &Subject) {
         Subject::Unit(id) => unit(ui, &analysis.mapping, id),
         Subject::Resource(index) => resource(ui, &analysis.resources[index]),
         Subject::Size(at) => size(ui, at, scope.state.map.as_ref().and_then(|map| map.cell(at))),
+        Subject::Run(id) => run(ui, scope, id),
+        Subject::Member(subject) => member(ui, scope, subject),
+        Subject::Cut(_) => {
+            ui.label("Drag to move the cut, or right-click a layer.");
+        }
         Subject::Overhead(meaning) => {
             ui.label(format!("{meaning} Only the total is known, so it is drawn in equal parts."));
         }
@@ -68,6 +80,44 @@ fn layer(ui: &mut Ui, scope: &Scope, id: LayerId) {
     facts.retain(|fact| !fact.is_empty());
     note(ui, facts.join(" · "));
     layer_figures(ui, scope.snapshot, id);
+}
+
+fn member(ui: &mut Ui, scope: &Scope, member: Member) {
+    let Some(GraphLayout { outline, .. }) = scope.state.layout() else { return };
+
+    let Member::Item(item) = member else {
+        title(ui, outline.name(member));
+        note(ui, format!("{}. Click to open or fold.", counted(outline.items(&member).len(), "layer")));
+        return;
+    };
+    if let Some(id) = outline.on_device(item) {
+        return layer(ui, scope, id);
+    }
+
+    title(ui, outline.name(member));
+    for node in outline.whole.nodes(LayerId(item.0)) {
+        let attributes = attributes_text(&outline.whole.model.graph, node);
+        let listed: String = attributes.iter().map(|one| format!(" · {} {}", one.name, one.value)).collect();
+        note(ui, format!("{}{listed}", node.op));
+    }
+    ui.label("The host runs it. Right-click to move the cut here.");
+}
+
+fn run(ui: &mut Ui, scope: &Scope, id: RunId) {
+    let workspace = &scope.snapshot.workspace;
+    let run = workspace.run(id);
+    title(ui, run_label(&RunSummary::of(run, &workspace.project.catalog)));
+    ui.label(format!("{}, with {}", run.outcome, options_text(&run.options)));
+
+    if let Some(fps) = run.fps {
+        note(ui, format!("The compiler estimated {fps}."));
+    }
+    if let Some(fps) = run.measured(Timed::Device) {
+        note(ui, format!("{fps} was measured."));
+    }
+    if let Some(error) = &run.error {
+        note(ui, error.text.lines().next().unwrap_or_default());
+    }
 }
 
 fn stage(ui: &mut Ui, schedule: &Schedule, id: StageId) {

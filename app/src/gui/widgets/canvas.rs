@@ -7,12 +7,14 @@ use chipfit_model::present::chart::palette::ColorRole;
 use chipfit_model::present::chart::scene::{Area, Fill, Mark, Pen, Point, Scene, Subject};
 use chipfit_model::present::chart::text_style::{TextAnchor, TextStyle};
 use eframe::egui::{
-    Align2, Color32, ColorImage, CursorIcon, FontId, Id, Mesh, Pos2, Rect, Response, Role, Sense, Shape, Stroke,
-    TextureHandle, TextureId, TextureOptions, Ui, Vec2, vec2,
+    Align2, Color32, ColorImage, CursorIcon, FontId, Id, Mesh, Painter, Pos2, Rect, Response, Role, Sense, Shape,
+    Stroke, TextureHandle, TextureId, TextureOptions, Ui, Vec2, vec2,
 };
 
 const HATCH_PIXELS: usize = 12;
 const HATCH_PERIOD: f32 = 6.0;
+/// A line that is wider than this would show gaps where its segments meet.
+const THIN_LINE: f32 = 2.0;
 
 /// A chart that has been painted.
 pub struct Canvas {
@@ -33,11 +35,14 @@ pub fn show_canvas(ui: &mut Ui, size: Vec2, label: &str, draw: impl FnOnce(f32, 
     let pointer = position.map(|at| [at.x - rect.left(), at.y - rect.top()]);
     let subject = pointer.and_then(|at| scene.subject_at(at)).cloned();
 
-    if matches!(subject, Some(Subject::Layer(_) | Subject::Stage(_) | Subject::Unit(_) | Subject::Size(_))) {
-        ui.ctx().set_cursor_icon(CursorIcon::PointingHand);
+    match subject {
+        None | Some(Subject::Resource(_) | Subject::Overhead(_)) => {}
+        Some(Subject::Cut(_)) => ui.ctx().set_cursor_icon(CursorIcon::ResizeVertical),
+        Some(_) => ui.ctx().set_cursor_icon(CursorIcon::PointingHand),
     }
 
-    let mut brush = Brush::new(ui, rect.min);
+    let painter = if scene.is_clipped { ui.painter_at(rect) } else { ui.painter().clone() };
+    let mut brush = Brush::new(ui, painter, rect.min);
     for mark in scene.marks {
         brush.paint(mark);
     }
@@ -69,14 +74,15 @@ fn hatch_texture(ui: &Ui) -> TextureId {
 /// Gathers runs of square bars into two meshes, which is what keeps thousands of them quick.
 struct Brush<'a> {
     ui: &'a Ui,
+    painter: Painter,
     origin: Pos2,
     plain: Mesh,
     stripes: Mesh,
 }
 
 impl<'a> Brush<'a> {
-    fn new(ui: &'a Ui, origin: Pos2) -> Self {
-        Brush { ui, origin, plain: Mesh::default(), stripes: Mesh::with_texture(hatch_texture(ui)) }
+    fn new(ui: &'a Ui, painter: Painter, origin: Pos2) -> Self {
+        Brush { ui, painter, origin, plain: Mesh::default(), stripes: Mesh::with_texture(hatch_texture(ui)) }
     }
 
     fn place(&self, [x, y]: Point) -> Pos2 {
@@ -98,12 +104,12 @@ impl<'a> Brush<'a> {
 
     fn flush(&mut self) {
         if !self.plain.is_empty() {
-            self.ui.painter().add(std::mem::take(&mut self.plain));
+            self.painter.add(std::mem::take(&mut self.plain));
         }
 
         if !self.stripes.is_empty() {
             let empty = Mesh::with_texture(self.stripes.texture_id);
-            self.ui.painter().add(std::mem::replace(&mut self.stripes, empty));
+            self.painter.add(std::mem::replace(&mut self.stripes, empty));
         }
     }
 
@@ -112,7 +118,7 @@ impl<'a> Brush<'a> {
         let rect = Rect::from_min_size(self.place([area.x, area.y]), vec2(area.width, area.height));
         let tint = colour(self.ui, fill.role).gamma_multiply(fill.opacity);
         if fill.radius > 0.0 {
-            self.ui.painter().rect_filled(rect, fill.radius, tint);
+            self.painter.rect_filled(rect, fill.radius, tint);
             return;
         }
 
@@ -128,14 +134,19 @@ impl<'a> Brush<'a> {
         let stroke = Stroke::new(pen.width, colour(self.ui, pen.role));
 
         if pen.is_dashed && points.len() > 1 {
-            self.ui.painter().extend(Shape::dashed_line(&points, stroke, 5.0, 3.0));
+            self.painter.extend(Shape::dashed_line(&points, stroke, 5.0, 3.0));
+        } else if pen.width > THIN_LINE {
+            self.painter.add(Shape::line(points, stroke));
         } else {
             // egui joins a path's segments wrongly where one is shorter than a pixel.
-            self.ui.painter().extend(points.windows(2).map(|pair| Shape::line_segment([pair[0], pair[1]], stroke)));
+            self.painter.extend(points.windows(2).map(|pair| Shape::line_segment([pair[0], pair[1]], stroke)));
         }
     }
 
     fn text(&self, at: Point, text: String, style: TextStyle) {
+        if !self.painter.clip_rect().y_range().expand(style.size).contains(self.place(at).y) {
+            return;
+        }
         let anchor = match style.anchor {
             TextAnchor::Left => Align2::LEFT_CENTER,
             TextAnchor::Centre => Align2::CENTER_CENTER,
@@ -143,6 +154,6 @@ impl<'a> Brush<'a> {
         };
 
         let font = if style.is_bold { theme::bold(style.size) } else { FontId::proportional(style.size) };
-        self.ui.painter().text(self.place(at), anchor, text, font, colour(self.ui, style.role));
+        self.painter.text(self.place(at), anchor, text, font, colour(self.ui, style.role));
     }
 }

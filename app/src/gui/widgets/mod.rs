@@ -2,11 +2,11 @@
 
 pub mod canvas;
 pub mod plot;
+pub mod split;
 
 use super::theme;
 use super::theme::{GAP, RADIUS, colour};
 use chipfit_model::present::chart::palette::ColorRole;
-use eframe::egui;
 use eframe::egui::{
     Align, FontId, Frame, Label, Layout, Rect, Response, RichText, Role, Sense, Shape, Stroke, StrokeKind, Ui,
     UiBuilder, WidgetInfo, WidgetText, vec2,
@@ -109,29 +109,6 @@ pub fn segmented<T: PartialEq>(ui: &mut Ui, current: &T, segments: impl IntoIter
 
     ui.spacing_mut().item_spacing.x = spacing;
     clicked
-}
-
-/// Divides a rectangle into columns in the given proportions, with gaps.
-pub fn side_by_side<const N: usize>(rect: Rect, shares: [f32; N]) -> [Rect; N] {
-    divide(rect.x_range(), shares).map(|columns| Rect::from_x_y_ranges(columns, rect.y_range()))
-}
-
-/// Divides a rectangle into rows in the given proportions, with gaps.
-pub fn stacked<const N: usize>(rect: Rect, shares: [f32; N]) -> [Rect; N] {
-    divide(rect.y_range(), shares).map(|rows| Rect::from_x_y_ranges(rect.x_range(), rows))
-}
-
-fn divide<const N: usize>(whole: egui::Rangef, shares: [f32; N]) -> [egui::Rangef; N] {
-    let room = whole.span() - GAP * (N - 1) as f32;
-    let total: f32 = shares.iter().sum();
-    let mut start = whole.min;
-
-    shares.map(|share| {
-        let length = (room * share / total).floor().max(0.0);
-        let part = egui::Rangef::new(start, start + length);
-        start += length + GAP;
-        part
-    })
 }
 
 /// A panel at a fixed place.

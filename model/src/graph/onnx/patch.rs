@@ -160,7 +160,7 @@ impl Writer<'_> {
         let entry: pb::StringStringEntryProto = self.original.decode(&field.payload)?;
         match self.patch.size {
             Some(size) if entry.key == ultralytics::SIZE_KEY => {
-                into.add_field(field.number, &write::entry(&entry.key, ultralytics::size_text(size)).encode_to_vec())
+                into.add_field(field.number, &write::entry(&entry.key, ultralytics::size_text(size)).encode_to_vec());
             }
             _ => into.copy(ORIGINAL, field.whole.clone()),
         }

@@ -41,7 +41,7 @@ impl Pieces {
         self.length += range.end - range.start;
         match self.pieces.last_mut() {
             Some(Piece::Copied { file: same, range: last }) if *same == file && last.end == range.start => {
-                last.end = range.end
+                last.end = range.end;
             }
             _ => self.pieces.push(Piece::Copied { file, range }),
         }

@@ -1,7 +1,7 @@
 //! What only Hailo's output says about a run: contexts, pieces, edges and the search.
 
 use crate::base::units::{Bytes, Fps, Percent};
-use crate::log::run::{Candidate, Place, Run, RunDetail, keep_longer};
+use crate::log::run::{Candidate, Place, Run, RunDetail, StageCount, keep_longer};
 use serde::Serialize;
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -131,6 +131,10 @@ impl RunDetail for HailoDetail {
 
     fn shows_stages(&self) -> bool {
         !self.contexts.is_empty()
+    }
+
+    fn stage_count(&self) -> Option<StageCount> {
+        (!self.contexts.is_empty()).then_some(StageCount { count: self.contexts.len(), noun: "context" })
     }
 
     fn stages_json(&self) -> Vec<serde_json::Value> {

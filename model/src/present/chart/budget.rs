@@ -40,7 +40,7 @@ pub fn budget_chart(analysis: &Analysis, width: f32, height: f32) -> Scene {
     let allowed = analysis.question.target_fps.map(Fps::frame_time);
     let span = allowed.unwrap_or(frame).min(frame * 4.0).max(frame).max(total) * 1.04;
 
-    let row_height = ((height - 40.0) / parts.len() as f32).clamp(12.0, ROW * 1.6);
+    let row_height = ((height - 40.0) / parts.len() as f32).clamp(12.0, ROW * 2.2);
     let mut scene = Scene::new(width, height);
     scene.plot = Area::new(NAMES, 18.0, width - NAMES - FIGURES, row_height * parts.len() as f32);
     let plot = scene.plot;

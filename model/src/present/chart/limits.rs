@@ -9,8 +9,10 @@ use crate::base::units::Percent;
 use crate::npu::resource::Resource;
 use crate::present::wording::labels::{need_text, state_words};
 
-/// The bars reach this far past the limit.
-const SCALE: f64 = 1.4;
+/// Where the limit lies along a track. Past it the scale is logarithmic, so that 130% and 600% look different.
+const LIMIT_AT: f64 = 0.58;
+/// The track ends at this many times the limit.
+const TRACK_END: f64 = 8.0;
 const LEAST_ROW: f32 = 26.0;
 const TALLEST_ROW: f32 = 52.0;
 
@@ -62,12 +64,22 @@ fn caption(scene: &mut Scene, resource: &Resource, area: Area) {
 
 fn meter(scene: &mut Scene, resource: &Resource, baseline: Option<Percent>, track: Area) {
     let role = ColorRole::of_resource(resource);
-    let share = |percent: Percent| percent.0 / 100.0 / SCALE;
-    let limit = track.x_at(1.0 / SCALE);
+    let share = |percent: Percent| match percent.0 / 100.0 {
+        times @ ..1.0 => LIMIT_AT * times,
+        times => LIMIT_AT + (1.0 - LIMIT_AT) * times.log(TRACK_END),
+    };
+    let limit = track.x_at(LIMIT_AT);
     scene.tint(Area { width: limit, ..track }, ColorRole::Control, 1.0, 0.0);
 
     if let Some(needed) = resource.share() {
         scene.bar(track.filled(share(needed.value)), role, needed.origin);
+        let end = track.x_at(share(needed.value));
+        let times = format!("{:.1}×", needed.value.0 / 100.0);
+        let style = TextStyle::small(role).bold();
+        if needed.value > Percent(105.0) && end + style.width(&times) < track.right() {
+            scene.text([end + 3.0, track.middle()[1]], times, style);
+        }
+
         let low = track.x_at(share(needed.low));
         let high = track.x_at(share(needed.high));
         if high - low > 3.0 {

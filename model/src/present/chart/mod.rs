@@ -1,11 +1,14 @@
 //! Every chart, laid out once for the window and the reports alike.
 
 pub mod budget;
+pub mod graph;
 pub mod layers;
+pub mod lead;
 pub mod limits;
 pub mod occupancy;
 pub mod palette;
 pub mod plot;
+pub mod runs;
 pub mod scene;
 pub mod size_map;
 pub mod stages;
@@ -35,6 +38,9 @@ pub enum Chart {
     Resources,
     Search,
     Budget,
+    Times,
+    Graph,
+    Runs,
 }
 
 impl Chart {
@@ -57,6 +63,9 @@ impl Chart {
             Chart::Speed => "Speed against input size",
             Chart::Resources => "Each resource against input size",
             Chart::Budget => "Where the frame's time goes",
+            Chart::Times => "Time of each layer",
+            Chart::Graph => "Graph",
+            Chart::Runs => "Runs by size and options",
             Chart::Search => "The compiler's search",
         }
     }

@@ -10,6 +10,7 @@ use crate::npu::mapping::{Gauge, HardwareUnit, Occupancy, OccupancyRow, UnitId};
 use crate::npu::resource::Level;
 
 const GAP: f32 = 4.0;
+const LEAST_ROW: f32 = 15.0;
 const MUTED: TextStyle = TextStyle::small(ColorRole::Muted);
 const FIGURE: TextStyle = TextStyle::small(ColorRole::Text).right();
 
@@ -33,6 +34,11 @@ pub fn occupancy_chart(
         scene.outline(area, Pen::solid(ColorRole::Accent, 2.0));
     }
     scene
+}
+
+/// The height at which every row still has its name and its figures.
+pub fn least_occupancy_height(occupancy: &Occupancy) -> f32 {
+    LEAST_ROW * occupancy.rows.len() as f32 + 30.0
 }
 
 fn percent_text(gauge: &Gauge) -> String {
@@ -72,20 +78,20 @@ impl GaugeLayout {
 }
 
 /// Writes a gauge's name and figure, and returns the track for its bar.
-fn gauge_caption(scene: &mut Scene, area: Area, unit: &HardwareUnit, index: usize) -> Area {
+fn gauge_caption(scene: &mut Scene, area: Area, unit: &HardwareUnit, layout: GaugeLayout, index: usize) -> Area {
     let gauge = &unit.gauges[index];
     let figure = percent_text(gauge);
     let count = unit.gauges.len() as f32;
     let row = (area.height / count).min(34.0);
     let cell = Area::new(area.x, area.y + row * index as f32, area.width, row);
 
-    match GaugeLayout::for_unit(area, unit) {
+    match layout {
         GaugeLayout::NamesAbove => {
             scene.text([cell.x, cell.y + 6.0], MUTED.fit(gauge.label, cell.width - FIGURE.width(&figure) - 2.0), MUTED);
             scene.text([cell.right(), cell.y + 6.0], figure, FIGURE);
             Area::new(cell.x, cell.y + 14.0, cell.width, (row - 17.0).min(9.0))
         }
-        layout @ (GaugeLayout::NamesBeside | GaugeLayout::FiguresBeside) => {
+        GaugeLayout::NamesBeside | GaugeLayout::FiguresBeside => {
             let mut names = 0.0;
             if layout.shows_names() {
                 names = MUTED.widest(unit.gauges.iter().map(|gauge| gauge.label)) + 4.0;
@@ -105,7 +111,13 @@ fn gauge_caption(scene: &mut Scene, area: Area, unit: &HardwareUnit, index: usiz
     }
 }
 
-fn gauges(scene: &mut Scene, area: Area, unit: &HardwareUnit, role_of: impl Fn(&Gauge) -> ColorRole) {
+fn gauges(
+    scene: &mut Scene,
+    area: Area,
+    unit: &HardwareUnit,
+    layout: GaugeLayout,
+    role_of: impl Fn(&Gauge) -> ColorRole,
+) {
     if let Some(layers) = &unit.layers
         && unit.gauges.iter().all(|gauge| gauge.percent.is_none())
     {
@@ -113,7 +125,7 @@ fn gauges(scene: &mut Scene, area: Area, unit: &HardwareUnit, role_of: impl Fn(&
     }
 
     for (index, gauge) in unit.gauges.iter().enumerate() {
-        let track = gauge_caption(scene, area, unit, index);
+        let track = gauge_caption(scene, area, unit, layout, index);
         scene.tint(track, ColorRole::Faint, 0.28, 0.0);
         if let Some(percent) = gauge.percent.filter(|percent| percent.value.0 > 0.0) {
             scene.bar(track.filled(percent.value.0 / 100.0), role_of(gauge), percent.origin);
@@ -156,13 +168,29 @@ fn column_heads(scene: &mut Scene, units: &[HardwareUnit], first_cell: Area) {
     }
 }
 
+/// With one unit in a row, each of its gauges is a column.
+fn gauge_heads(scene: &mut Scene, unit: &HardwareUnit, cell: Area) {
+    let width = cell.width / unit.gauges.len() as f32;
+    for (index, gauge) in unit.gauges.iter().enumerate() {
+        scene.text([cell.x + width * index as f32, 6.0], MUTED.fit(gauge.label, width), MUTED);
+    }
+}
+
 fn by_stage(scene: &mut Scene, rows: &[OccupancyRow], focus: Option<usize>) {
     let columns = rows.iter().map(|row| row.units.len()).max().unwrap_or(1);
     let grid = scene.area.inset(MUTED.widest(rows.iter().map(|row| row.name.as_str())) + 8.0, 15.0, 1.0, 14.0);
     let cell = Area { width: grid.width / columns as f32, height: (grid.height / rows.len() as f32).min(96.0), ..grid };
     let margin = GAP.min(cell.height / 8.0) / 2.0;
     let padding = (cell.height / 9.0).clamp(1.0, 7.0);
-    column_heads(scene, &rows[0].units, cell);
+    let first = &rows[0].units[0];
+    let inside = |area: Area| area.inset(padding.max(3.0), padding, padding.max(3.0), padding);
+    let first_inside = inside(cell.inset(margin, margin, margin, margin));
+    let heads_gauges = columns == 1 && focus.is_none() && first.gauges.iter().any(|gauge| gauge.percent.is_some());
+    if heads_gauges {
+        gauge_heads(scene, first, first_inside);
+    } else {
+        column_heads(scene, &rows[0].units, cell);
+    }
 
     for (row, OccupancyRow { name, units, .. }) in rows.iter().enumerate() {
         let y = grid.y + cell.height * row as f32;
@@ -185,15 +213,15 @@ fn by_stage(scene: &mut Scene, rows: &[OccupancyRow], focus: Option<usize>) {
                         scene.tint(area, ColorRole::Series(row), 0.1, 3.0);
                     }
 
-                    let inside = area.inset(padding.max(3.0), padding, padding.max(3.0), padding);
-                    gauges(scene, inside, unit, |_| ColorRole::Series(row));
+                    let layout =
+                        if heads_gauges { GaugeLayout::SideBySide } else { GaugeLayout::for_unit(inside(area), unit) };
+                    gauges(scene, inside(area), unit, layout, |_| ColorRole::Series(row));
                 }
             }
         }
     }
 
-    let first = &rows[0].units[0];
-    if first.gauges.iter().any(|gauge| gauge.percent.is_some()) {
+    if !heads_gauges && first.gauges.iter().any(|gauge| gauge.percent.is_some()) {
         key(scene, [0.0, grid.y + cell.height * rows.len() as f32 + 8.0], first, focus);
     }
 }
@@ -202,8 +230,8 @@ fn by_stage(scene: &mut Scene, rows: &[OccupancyRow], focus: Option<usize>) {
 fn packages(scene: &mut Scene, units: &[HardwareUnit], focus: Option<usize>) {
     let area = scene.area.inset(1.0, 1.0, 1.0, 14.0);
     let cell_for = |columns: usize| Area {
-        width: (area.width / columns as f32).min(260.0),
-        height: (area.height / units.len().div_ceil(columns) as f32).min(200.0),
+        width: (area.width / columns as f32).min(420.0),
+        height: (area.height / units.len().div_ceil(columns) as f32).min(40.0 + 36.0 * units[0].gauges.len() as f32),
         ..area
     };
 
@@ -229,7 +257,7 @@ fn packages(scene: &mut Scene, units: &[HardwareUnit], focus: Option<usize>) {
 
         match focus.and_then(|index| unit.gauges.get(index)) {
             Some(gauge) => heat(scene, inside, gauge),
-            None => gauges(scene, inside, unit, |gauge| match gauge.level {
+            None => gauges(scene, inside, unit, GaugeLayout::for_unit(inside, unit), |gauge| match gauge.level {
                 Level::Over => ColorRole::Over,
                 Level::Near => ColorRole::Near,
                 Level::Within => ColorRole::Within,

@@ -160,6 +160,10 @@ impl Plot {
         let mut plot = Plot::fitted(WIDTH_AXIS, Unit::Fps, vec![value, low, high]);
         plot.top = plot.top.min(cap);
 
+        let compared = strip.baseline.iter().filter_map(|row| Some([row.size.width.into(), row.fps?.value.0]));
+        if !strip.baseline.is_empty() {
+            plot.series.push(Series::new("≈Baseline", super::strip::BASELINE, SeriesStyle::Dashed, compared.collect()));
+        }
         if let Some(target) = target {
             plot.add_target(target);
         }

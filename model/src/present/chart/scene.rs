@@ -3,8 +3,9 @@
 use super::palette::ColorRole;
 use super::text_style::{TextAnchor, TextStyle};
 use crate::base::figure::Origin;
-use crate::base::ids::{LayerId, StageId};
+use crate::base::ids::{LayerId, RunId, StageId};
 use crate::base::size::Size;
+use crate::layers::outline::{Member, Side};
 use crate::npu::mapping::UnitId;
 
 /// Across and down, in points.
@@ -137,6 +138,12 @@ pub enum Subject {
     Resource(usize),
     /// An input size.
     Size(Size),
+    /// A run.
+    Run(RunId),
+    /// A layer or a module of the graph.
+    Member(Member),
+    /// The line at which this side of the cut begins.
+    Cut(Side),
     /// The time between stages.
     Overhead(&'static str),
 }
@@ -163,6 +170,8 @@ pub struct Scene {
     pub marks: Vec<Mark>,
     /// Where the data is drawn, within the axes.
     pub plot: Area,
+    /// Its marks reach past its edges, and are to be cut off there.
+    pub is_clipped: bool,
     spots: Vec<(Area, Subject)>,
     labels: Vec<Area>,
 }
@@ -283,6 +292,7 @@ impl Scene {
         for Tick { share, label } in ticks {
             let y = self.plot.y_at(share);
             self.rule_across(y, Pen::solid(ColorRole::Grid, 1.0));
+            self.reserve(Area::new(0.0, y - 6.0, self.plot.x - 4.0, 12.0));
             self.text([self.plot.x - 6.0, y], label, TextStyle::small(ColorRole::Muted).right());
         }
     }
@@ -300,6 +310,7 @@ impl Scene {
             if is_free && x - half > taken + 8.0 && x + half <= self.area.width {
                 self.line([[x, bottom], [x, bottom + 3.0]], Pen::solid(ColorRole::Faint, 1.0));
                 self.text([x, bottom + 11.0], label, style);
+                self.reserve(Area::new(x - half, bottom + 4.0, 2.0 * half, 14.0));
                 taken = x + half;
             }
         }

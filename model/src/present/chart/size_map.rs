@@ -217,11 +217,7 @@ impl MapChart<'_> {
         }
 
         for run in self.map.runs.iter().rev() {
-            pins.push(Pin {
-                size: run.size,
-                text: run_mark_label(*run),
-                role: ColorRole::of_status(Status::of(run.outcome)),
-            });
+            pins.push(Pin { size: run.size, text: run_mark_label(*run), role: ColorRole::of_status(run.status()) });
         }
 
         pins.extend(CAMERAS.map(|(name, size)| Pin { size, text: name.into(), role: ColorRole::Text }));
@@ -283,7 +279,13 @@ impl MapChart<'_> {
 
         if self.map.cells.iter().flatten().all(|cell| cell.status.is_good()) {
             let corner = [scene.plot.x + 8.0, scene.plot.y + 14.0];
-            scene.label(&[corner], "No known limit is reached on this map", TextStyle::small(ColorRole::Within).bold());
+            let has_failed = self.map.runs.iter().any(|run| run.failures > 0);
+            let text = if has_failed {
+                "No known limit is reached with these options"
+            } else {
+                "No known limit is reached on this map"
+            };
+            scene.label(&[corner], text, TextStyle::small(ColorRole::Within).bold());
         }
     }
 

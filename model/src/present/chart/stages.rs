@@ -16,7 +16,8 @@ use std::ops::Range;
 /// From this width on, each row also names its slowest layer and its traffic.
 const WIDE: f32 = 560.0;
 const FIGURE_WIDTH: f32 = 76.0;
-const SPEED_ROW: f32 = 17.0;
+/// The height of one layer in [`layer_times_chart`].
+pub const SPEED_ROW: f32 = 17.0;
 /// A row is never lower than its text, so a long timeline scrolls.
 const LEAST_ROW: f32 = 13.0;
 const AXIS_HEIGHT: f32 = 20.0;
@@ -255,14 +256,16 @@ fn caption(scene: &mut Scene, stage: &Stage, y: f32, style: TextStyle, details: 
     }
 }
 
-/// The height at which [`layer_times_chart`] shows all of a stage's layers.
-pub fn layer_times_height(stage: &Stage) -> f32 {
-    SPEED_ROW * stage.speeds.len() as f32
-}
-
-/// Each of a stage's layers' time for a frame, slowest first.
-pub fn layer_times_chart(schedule: &Schedule, stage: StageId, selected: &[LayerId], width: f32, height: f32) -> Scene {
-    let mut speeds: Vec<&LayerSpeed> = schedule.stages[stage.0].speeds.iter().collect();
+/// Each of a stage's layers' time for a frame, slowest first: as many as fit, after the first `skipped`.
+pub fn layer_times_chart(
+    schedule: &Schedule,
+    stage: Option<StageId>,
+    selected: &[LayerId],
+    skipped: usize,
+    width: f32,
+    height: f32,
+) -> Scene {
+    let mut speeds: Vec<&LayerSpeed> = stage.iter().flat_map(|id| &schedule.stages[id.0].speeds).collect();
     speeds.sort_by(|a, b| a.fps.value.0.total_cmp(&b.fps.value.0));
     let Some(slowest) = speeds.first().map(|speed| speed.fps.value) else {
         let why = "No speeds of single layers are known for this stage. A compiler's full log has them.";
@@ -272,7 +275,9 @@ pub fn layer_times_chart(schedule: &Schedule, stage: StageId, selected: &[LayerI
     let names = (width * 0.45).min(260.0);
 
     let mut scene = Scene::new(width, height);
-    for (row, LayerSpeed { name, fps, layer }) in speeds.iter().copied().enumerate() {
+    for (row, LayerSpeed { name, fps, layer }) in
+        speeds.iter().copied().skip(skipped).take((height / SPEED_ROW).round() as usize).enumerate()
+    {
         let area = Area::new(0.0, SPEED_ROW * row as f32, width, SPEED_ROW);
         if let Some(id) = layer {
             scene.spot(area, Subject::Layer(*id));
@@ -284,7 +289,7 @@ pub fn layer_times_chart(schedule: &Schedule, stage: StageId, selected: &[LayerI
         scene.text([0.0, area.middle()[1]], PLAIN.fit(name, names), PLAIN);
         scene.bar(
             area.inset(names + 6.0, 4.0, 80.0, 4.0).filled(slowest / fps.value),
-            ColorRole::Series(stage.0),
+            ColorRole::Series(stage.unwrap_or_default().0),
             fps.origin,
         );
         scene.text([width, area.middle()[1]], fps.frame_time().to_string(), PLAIN.right());

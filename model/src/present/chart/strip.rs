@@ -6,15 +6,16 @@ use super::text_style::TextStyle;
 use super::{NEEDS_DEVICE, NEEDS_MODEL};
 use crate::analysis::Analysis;
 use crate::analysis::size_search::{Reach, SizeLimits};
-use crate::analysis::status::Status;
 use crate::analysis::sweep::{Curve, Strip};
 use crate::base::size::Size;
 use crate::base::units::Percent;
-use crate::npu::resource::{Resource, ResourceKind};
+use crate::npu::resource::{Resource, tightest};
 use crate::present::wording::labels::{need_text, run_mark_label};
 
 const TOP: Percent = Percent(160.0);
 const LIMIT: Percent = Percent(100.0);
+/// The colour of the baseline's curves.
+pub(super) const BASELINE: ColorRole = ColorRole::Series(3);
 /// A need that no size changes is drawn only from this share of its limit.
 const WORTH_DRAWING: Percent = Percent(25.0);
 
@@ -42,7 +43,9 @@ fn why_empty(strip: &Strip, analysis: &Analysis) -> &'static str {
 /// Where a curve ends, for its name.
 struct CurveEnd {
     at: Point,
-    kind: &'static ResourceKind,
+    name: &'static str,
+    /// What happens past its limit, if that is no failure.
+    overflow: Option<&'static str>,
     role: ColorRole,
     /// It leaves through the top, and not the right edge.
     runs_off: bool,
@@ -65,7 +68,8 @@ pub fn strip_chart(strip: &Strip, analysis: &Analysis, baseline: Option<Size>, w
     scene.plot = scene.area.inset(42.0, 20.0, 128.0, 24.0);
     let mut chart = StripChart { strip, analysis, plot: scene.plot, scene };
     chart.draw_axes();
-    let ends = chart.draw_curves();
+    let mut ends = chart.draw_curves();
+    ends.extend(chart.draw_baseline());
 
     // Labels get their room in this order.
     chart.name_at_right(&ends);
@@ -151,7 +155,13 @@ impl StripChart<'_> {
                 points[..shown].iter().map(|point| [self.x(point.width), self.y(point.percent)]).collect();
             if let [_, .., at] = line[..] {
                 let role = if role == ColorRole::Faint { ColorRole::Muted } else { role };
-                ends.push(CurveEnd { at, kind, role, runs_off: shown < points.len() });
+                ends.push(CurveEnd {
+                    at,
+                    name: kind.label,
+                    overflow: kind.overflow,
+                    role,
+                    runs_off: shown < points.len(),
+                });
             }
 
             let is_logged = |resource: &Resource| resource.kind.id == kind.id && resource.is_logged();
@@ -162,6 +172,24 @@ impl StripChart<'_> {
         ends
     }
 
+    /// The baseline's nearest limit at each size.
+    fn draw_baseline(&mut self) -> Option<CurveEnd> {
+        let mut line = Vec::new();
+        let mut runs_off = false;
+        for row in &self.strip.baseline {
+            let Some(percent) = tightest(&row.resources).and_then(Resource::percent) else { continue };
+            line.push([self.x(row.size.width), self.y(percent)]);
+            runs_off = percent > TOP;
+            if runs_off {
+                break;
+            }
+        }
+
+        let at = *line.last()?;
+        self.scene.line(line, Pen::dashed(BASELINE, 1.5));
+        Some(CurveEnd { at, name: "Baseline's nearest", overflow: None, role: BASELINE, runs_off })
+    }
+
     fn name_at_right(&mut self, ends: &[CurveEnd]) {
         let mut lowest_first: Vec<&CurveEnd> = ends.iter().filter(|end| !end.runs_off).collect();
         lowest_first.sort_by(|a, b| b.at[1].total_cmp(&a.at[1]));
@@ -170,16 +198,16 @@ impl StripChart<'_> {
         for end in lowest_first {
             y = end.at[1].min(y - 12.0);
             if y > 5.0 {
-                self.scene.text([self.plot.right() + 6.0, y], end.kind.label, TextStyle::small(end.role));
+                self.scene.text([self.plot.right() + 6.0, y], end.name, TextStyle::small(end.role));
             }
         }
     }
 
     fn name_at_top(&mut self, ends: &[CurveEnd]) {
-        for &CurveEnd { at: [x, _], kind, role, .. } in ends.iter().filter(|end| end.runs_off) {
-            let text = match kind.overflow {
-                Some(instead) => format!("{}: {instead}", kind.label),
-                None => kind.label.into(),
+        for &CurveEnd { at: [x, _], name, overflow, role, .. } in ends.iter().filter(|end| end.runs_off) {
+            let text = match overflow {
+                Some(instead) => format!("{name}: {instead}"),
+                None => name.into(),
             };
 
             let style = TextStyle::small(role);
@@ -247,12 +275,12 @@ impl StripChart<'_> {
     fn draw_runs(&mut self) {
         let y = self.plot.bottom() - 10.0;
         for &run in self.strip.runs.iter().rev().filter(|run| f64::from(run.size.width) <= widest(self.strip)) {
-            let style = TextStyle::small(ColorRole::of_status(Status::of(run.outcome)));
+            let style = TextStyle::small(ColorRole::of_status(run.status()));
             let text = run_mark_label(run);
             let x = self.x(run.size.width);
             let left = x - style.width(&text) - 12.0;
             self.scene.dot([x, y], 3.5, style.role);
-            self.scene.label(&[[x + 6.0, y], [left, y], [x + 6.0, y - 17.0], [left, y - 17.0]], &text, style);
+            self.scene.label(&[[x + 6.0, y], [left, y]], &text, style);
         }
     }
 }

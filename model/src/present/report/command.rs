@@ -2,13 +2,15 @@
 
 use super::{Report, ReportFormat};
 use crate::base::shell::shell_line;
+use crate::project::Project;
 use crate::project::settings::{Question, Settings};
 use crate::project::workspace::Workspace;
 
 /// What only the window can set is kept only by a project.
-fn needs_project(settings: &Settings, question: &Question) -> bool {
-    let has_remarks =
-        !(settings.corrections.is_empty() && settings.layer_notes.is_empty() && settings.run_notes.is_empty());
+fn needs_project(project: &Project, question: &Question) -> bool {
+    let settings = &project.settings;
+    let has_corrections = !settings.corrections.is_empty() && !project.is_sample();
+    let has_remarks = has_corrections || !settings.layer_notes.is_empty() || !settings.run_notes.is_empty();
     let has_wide_layers = question.precision.as_ref().is_some_and(|precision| !precision.wide_layers.is_empty());
     let has_two_devices = settings.described.device.as_ref().zip(question.device.as_ref()).is_some_and(|(a, b)| a != b);
     has_remarks || has_wide_layers || has_two_devices || settings.baseline.is_some()
@@ -57,7 +59,7 @@ impl Words {
 pub fn command_for(report: &Report, format: ReportFormat) -> String {
     let question = &report.analysis.question;
     let mut words = Words::default();
-    if needs_project(&report.workspace.project.settings, question) {
+    if needs_project(&report.workspace.project, question) {
         words.0.push("PROJECT.chipfit".into());
     } else {
         words.add_files(report);

@@ -12,7 +12,6 @@ use crate::base::figure::Figure;
 use crate::base::ids::{LayerId, ResourceId};
 use crate::base::units::{Count, Quantity};
 use crate::present::wording::labels::options_text;
-use strum::IntoEnumIterator;
 
 const LAYER_COLUMNS: &str = "index,layer,compiler_name,operators,shape,stage,on_device_bytes,whole_map_bytes,\
                              live_bytes,weight_bytes,macs,fps,on_device_origin,fps_origin,rows_buffered,growth,note";
@@ -116,10 +115,11 @@ pub(super) fn layers(report: &Report) -> Result<String> {
             sized.shape_text(id),
             text(analysis.mapping.stage_of(id).map(|stage| &stage.name)),
         ];
-        cells.extend(Metric::iter().map(|metric| value(analysis.metric(id, metric))));
-        cells.extend(
-            [Metric::Held, Metric::Fps].map(|metric| text(analysis.metric(id, metric).map(|figure| figure.origin))),
-        );
+        let fps = analysis.mapping.layers[id.0].fps.map(Figure::amount);
+        let amounts = [Metric::Held, Metric::Whole, Metric::Live, Metric::Weights, Metric::Macs];
+        cells.extend(amounts.map(|metric| value(analysis.metric(id, metric))));
+        cells.push(value(fps));
+        cells.extend([analysis.metric(id, Metric::Held), fps].map(|figure| text(figure.map(|figure| figure.origin))));
         cells.push(number(sized.inputs(id).map(|edge| Count(edge.rows)).reduce(Quantity::max)));
         cells.push(text(sized.growth(id)));
         cells.push(text(report.workspace.project.settings.layer_notes.get(name)));

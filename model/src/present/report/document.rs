@@ -6,6 +6,7 @@ use super::svg::css_colour;
 use super::table::Table;
 use super::{Report, ReportFormat, svg};
 use crate::analysis::advice::Advice;
+use crate::analysis::lesson::lessons;
 use crate::analysis::status::Status;
 use crate::base::template::{inert_markdown, render};
 use crate::log::findings::Finding;
@@ -14,10 +15,13 @@ use crate::log::run::Run;
 use crate::npu::resource::Resource;
 use crate::present::chart::Chart;
 use crate::present::chart::palette::ColorRole;
+use crate::present::report::Baseline;
 use crate::present::wording::advice::{AdviceText, advice_text, trial_text};
 use crate::present::wording::labels::{
-    finding_heading, message_explanation, options_text, point_label, status_symbol, status_words, totals_text,
+    fatality_words, finding_heading, message_explanation, options_text, point_label, status_symbol, status_words,
+    totals_text,
 };
+use crate::present::wording::runs::lessons_text;
 
 use crate::present::wording::speed::range_text;
 
@@ -31,6 +35,7 @@ const HTML: &str = include_str!("../../../../assets/templates/report.html");
 const MARKDOWN: &str = include_str!("../../../../assets/templates/report.md");
 const STYLE: &str = include_str!("../../../../assets/templates/report.css");
 const LISTED_LAYERS: usize = 15;
+const LISTED_NODES: usize = 40;
 
 #[derive(Serialize)]
 struct StatusEntry {
@@ -60,7 +65,7 @@ struct AdviceEntry {
 
 #[derive(Serialize)]
 struct FindingEntry {
-    is_fatal: bool,
+    fatality: &'static str,
     title: String,
     meaning: String,
     text: String,
@@ -109,6 +114,11 @@ struct Content {
     findings: Vec<FindingEntry>,
     notes: Vec<NoteEntry>,
     notices: Vec<String>,
+    blamed: Vec<String>,
+    start_nodes: Vec<String>,
+    end_nodes: Vec<String>,
+    lessons: Option<String>,
+    comparison: Table,
     suspects: Table,
     operators: Table,
     limits: Table,
@@ -157,7 +167,7 @@ fn finding_entry(report: &Report, finding: &Finding) -> FindingEntry {
     let meaning =
         finding.message.map(|message| format!("{} Source: {}.", message_explanation(message), message.source));
     FindingEntry {
-        is_fatal: finding.is_fatal,
+        fatality: fatality_words(finding),
         title: report.shared(&finding_heading(finding)),
         meaning: meaning.unwrap_or_default(),
         text: report.shared(&finding.text),
@@ -179,6 +189,12 @@ fn content(report: &Report, format: ReportFormat) -> Content {
     let is_welcome = |advice: &&Advice| format != ReportFormat::Markdown || advice.action.kind() != AdviceKind::Device;
     let note = |(layer, text): (&String, &String)| NoteEntry { layer: layer.clone(), text: report.shared(text) };
 
+    let blame = &analysis.verdict.blame;
+    let cut = analysis.network().map(|network| &network.cut).or(report.run().map(|run| &run.cut));
+    let cut = cut.cloned().unwrap_or_default();
+    let shared_list = |names: &[String]| names.iter().take(LISTED_NODES).map(|name| report.shared(name)).collect();
+    let comparison = |baseline: &Baseline| Table::comparison(project, analysis, &baseline.analysis);
+
     Content {
         title: project.title().into(),
         subject: report.subject(),
@@ -195,6 +211,11 @@ fn content(report: &Report, format: ReportFormat) -> Content {
         findings: report.findings().iter().map(|finding| finding_entry(report, finding)).collect(),
         notes: project.settings.layer_notes.iter().map(note).collect(),
         notices: analysis.notices.iter().map(|notice| report.shared(&notice_text(analysis, notice))).collect(),
+        blamed: shared_list(if blame.nodes.is_empty() { &blame.names } else { &blame.nodes }),
+        start_nodes: shared_list(&cut.start),
+        end_nodes: shared_list(&cut.end),
+        lessons: lessons_text(&lessons(report.workspace), &project.catalog).map(|text| report.shared(&text)),
+        comparison: shared_table(report, report.baseline.as_ref().map(comparison).unwrap_or_default()),
         suspects: shared_table(report, Table::suspects(analysis)),
         limits: shared_table(report, Table::resources(analysis)),
         runs: shared_table(report, Table::runs(report.workspace)),
@@ -211,6 +232,15 @@ fn charts(report: &Report) -> BTreeMap<&'static str, ChartEntry> {
         charts.push(Chart::Budget);
     }
 
+    if report.analysis.sized.is_some() && !report.analysis.verdict.blame.nodes.is_empty() {
+        charts.push(Chart::Graph);
+    }
+    if report.workspace.listed_runs().count() > 2 {
+        charts.push(Chart::Runs);
+    }
+    if !pictures.strip.baseline.is_empty() {
+        charts.push(Chart::Speed);
+    }
     if report.analysis.sized.is_some() {
         charts.extend([Chart::Layers, Chart::Lifetimes, Chart::Map]);
     }

@@ -85,7 +85,7 @@ fn changes_text(export: &Export) -> String {
 
     match network.model.size().zip(export.sized.size) {
         Some((_, size)) if network.model.plan.is_dynamic => {
-            sentences.push(format!("The dynamic input is fixed at {size}."))
+            sentences.push(format!("The dynamic input is fixed at {size}."));
         }
         Some((own, size)) if own != size && export.rewritten_nodes == 0 => {
             sentences.push(format!("The input is {size} instead of {own}."));

@@ -25,9 +25,9 @@ use crate::npu::rules::{Diagnostic, Severity};
 use crate::npu::speed::{TimeKind, TimePart};
 use crate::present::wording::advice::{AdviceText, advice_text};
 use crate::present::wording::labels::finding_title;
-use crate::present::wording::notices::{diagnostic_text, notice_text};
+use crate::present::wording::notices::{diagnostic_text, notice_text_with_flag};
 use crate::present::wording::speed::range_text;
-use crate::present::wording::verdict::verdict_text;
+use crate::present::wording::verdict::verdict_text_with_flag;
 use crate::project::link::LinkedRun;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -206,7 +206,7 @@ impl<'a> PointJson<'a> {
         let Verdict { status, blame, stage, message, .. } = &analysis.verdict;
         let verdict = VerdictJson {
             status: *status,
-            summary: verdict_text(analysis).summary(),
+            summary: verdict_text_with_flag(analysis).summary(),
             resource: &blame.resource,
             origin: blame.origin,
             nodes: &blame.nodes,
@@ -341,7 +341,7 @@ fn pretty(document: &impl Serialize) -> String {
 pub fn check<'a>(report: &'a Report) -> String {
     let analysis = &report.analysis;
     let stage = |stage: &'a Stage| StageJson { name: &stage.name, fps: stage.fps, bottleneck: &stage.bottleneck };
-    let notice = |notice: &Notice| NoticeJson { id: notice.id(), text: notice_text(analysis, notice) };
+    let notice = |notice: &Notice| NoticeJson { id: notice.id(), text: notice_text_with_flag(analysis, notice) };
 
     let time = |part: &TimePart| TimeJson {
         id: part.kind,

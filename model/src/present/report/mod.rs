@@ -7,6 +7,7 @@ pub mod export;
 pub mod json;
 mod pictures;
 pub mod plan;
+mod runs;
 pub mod scrub;
 pub mod svg;
 pub mod table;
@@ -15,11 +16,12 @@ pub mod text;
 use super::chart::Chart;
 use super::wording::labels::{finding_whereabouts, point_label};
 use crate::analysis::advice::{Advice, advise};
-use crate::analysis::compare::{Baseline, analyse_pinned, on_every_device};
+use crate::analysis::compare::{Baseline, analyse_pinned, baseline_question, on_every_device};
 use crate::analysis::{Analysis, analyse};
 use crate::base::error::{Result, bail};
 use crate::log::findings::Finding;
 use crate::log::run::Run;
+use crate::present::chart::scene::Scene;
 use crate::project::files::FileInfo;
 use crate::project::settings::Question;
 use crate::project::workspace::Workspace;
@@ -66,6 +68,14 @@ impl ReportFormat {
     }
 }
 
+/// A chart that has been drawn already.
+pub struct Drawn {
+    /// Its heading.
+    pub title: String,
+    /// Its marks.
+    pub scene: Scene,
+}
+
 /// An analysis with all that goes around it.
 pub struct Report<'a> {
     /// The files and runs.
@@ -90,7 +100,9 @@ impl<'a> Report<'a> {
         let advice = advise(workspace, &analysis, &devices);
 
         let pinned = workspace.project.settings.baseline.as_ref();
-        let pinned = pinned.map(|question| analyse_pinned(workspace, question)).transpose()?;
+        let pinned = pinned
+            .map(|question| analyse_pinned(workspace, &baseline_question(&workspace.project, question, &analysis)))
+            .transpose()?;
         let baseline = pinned.map(|pinned| Baseline::new(Arc::new(pinned), &analysis));
         Ok(Report { workspace, analysis, advice, devices, baseline, keeps_paths: false })
     }
@@ -131,9 +143,9 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// One chart as pixels.
-    pub fn raster(&self, chart: Chart) -> Result<Raster> {
-        Raster::of(&pictures::svg_file(self, chart), PNG_SCALE)
+    /// A chart under the verdict, as SVG. `drawn` is the chart as a window shows it, if one does.
+    pub fn picture(&self, chart: Chart, drawn: Option<Drawn>) -> String {
+        pictures::svg_file(self, chart, drawn)
     }
 
     /// The report as Markdown.
@@ -146,8 +158,8 @@ impl<'a> Report<'a> {
         Ok(match format {
             ReportFormat::Html => document::html(self).into_bytes(),
             ReportFormat::Markdown => self.markdown().into_bytes(),
-            ReportFormat::Svg => pictures::svg_file(self, chart).into_bytes(),
-            ReportFormat::Png => self.raster(chart)?.png()?,
+            ReportFormat::Svg => self.picture(chart, None).into_bytes(),
+            ReportFormat::Png => Raster::of(&self.picture(chart, None), PNG_SCALE)?.png()?,
             ReportFormat::Csv => csv::layers(self)?.into_bytes(),
             ReportFormat::Project if self.keeps_paths => self.workspace.project.to_bytes()?,
             ReportFormat::Project => scrub::scrubbed_project(&self.workspace.project)?,

@@ -1,21 +1,25 @@
 //! A report's charts, at the sizes that they have on a page.
 
 use super::{Report, svg};
+use crate::analysis::compare::add_baseline;
 use crate::analysis::progress::Progress;
 use crate::analysis::sweep::{Strip, sweep_map, sweep_strip};
 use crate::npu::mapping::{Mapping, OccupancyRow};
 use crate::present::chart::Chart;
 use crate::present::chart::budget::budget_chart;
+use crate::present::chart::graph::neighbourhood;
 use crate::present::chart::layers::LayerChart;
 use crate::present::chart::limits::limits_chart;
 use crate::present::chart::occupancy::occupancy_chart;
 use crate::present::chart::palette::ColorRole;
 use crate::present::chart::plot::Plot;
+use crate::present::chart::runs::RunGrid;
 use crate::present::chart::scene::Scene;
 use crate::present::chart::size_map::{MapColour, map_chart, map_extent, map_grid};
-use crate::present::chart::stages::Timeline;
+use crate::present::chart::stages::{Timeline, layer_times_chart};
 use crate::present::chart::strip::strip_chart;
 use crate::present::chart::text_style::TextStyle;
+use crate::present::report::Drawn;
 use crate::present::wording::labels::status_label;
 use crate::present::wording::verdict::verdict_text;
 
@@ -35,7 +39,11 @@ fn height_of_rows(count: usize, each: f32) -> f32 {
 impl<'a> Pictures<'a> {
     pub fn new(report: &'a Report) -> Self {
         let sweep = |size| sweep_strip(report.workspace, &report.analysis.question, size, &Progress::default()).ok();
-        Pictures { report, strip: report.analysis.size.and_then(sweep).unwrap_or_default() }
+        let mut strip = report.analysis.size.and_then(sweep).unwrap_or_default();
+        if let Some(baseline) = &report.baseline {
+            add_baseline(&mut strip, report.workspace, &report.analysis.question, &baseline.analysis.question);
+        }
+        Pictures { report, strip }
     }
 
     pub fn scene(&self, chart: Chart) -> Scene {
@@ -48,6 +56,12 @@ impl<'a> Pictures<'a> {
             Chart::Overview | Chart::Layers => layers.bars(WIDTH, 250.0),
             Chart::Lifetimes => layers.lifetimes(WIDTH, 110.0),
             Chart::Budget => budget_chart(analysis, WIDTH, 110.0),
+            Chart::Graph => neighbourhood(workspace, analysis, WIDTH, 440.0),
+            Chart::Runs => {
+                let grid = RunGrid::of(workspace);
+                grid.scene(analysis.anchor, WIDTH, grid.least_height())
+            }
+            Chart::Times => layer_times_chart(schedule, schedule.slowest(), &[], 0, WIDTH, 340.0),
             Chart::Limits => {
                 limits_chart(analysis, baseline, WIDTH, height_of_rows(analysis.resources.len(), 36.0) - 30.0)
             }
@@ -86,7 +100,7 @@ impl<'a> Pictures<'a> {
 }
 
 /// A chart under the verdict, as a file that stands alone.
-pub fn svg_file(report: &Report, chart: Chart) -> String {
+pub fn svg_file(report: &Report, chart: Chart, drawn: Option<Drawn>) -> String {
     let line = |text: &str, style: TextStyle| {
         let mut scene = Scene::new(WIDTH, style.size + 4.0);
         scene.text([0.0, style.size / 2.0 + 2.0], style.fit(&report.shared(text), WIDTH), style);
@@ -100,11 +114,18 @@ pub fn svg_file(report: &Report, chart: Chart) -> String {
         line(&report.subject(), TextStyle::body(ColorRole::Muted)),
     ];
 
-    let pictures = Pictures::new(report);
-    let charts = if chart == Chart::Overview { &OVERVIEW[..] } else { &[chart] };
-    for &chart in charts {
+    let mut add = |title: &str, scene: Scene| {
         let gap = Scene::new(0.0, 0.0);
-        scenes.extend([gap, line(chart.title(), TextStyle::body(ColorRole::Text).bold()), pictures.scene(chart)]);
+        scenes.extend([gap, line(title, TextStyle::body(ColorRole::Text).bold()), scene]);
+    };
+
+    if let Some(Drawn { title, scene }) = drawn {
+        add(&title, scene);
+    } else {
+        let pictures = Pictures::new(report);
+        for &chart in if chart == Chart::Overview { &OVERVIEW[..] } else { std::slice::from_ref(&chart) } {
+            add(chart.title(), pictures.scene(chart));
+        }
     }
 
     svg::document(&scenes)

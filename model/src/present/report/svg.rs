@@ -47,6 +47,14 @@ fn marks(scene: &Scene) -> String {
     scene.marks.iter().map(element).collect()
 }
 
+/// A view into something larger has marks that reach past its edges.
+fn clipped(scene: &Scene) -> String {
+    if !scene.is_clipped {
+        return marks(scene);
+    }
+    format!(r#"<svg width="{}" height="{}">{}</svg>"#, scene.area.width, scene.area.height, marks(scene))
+}
+
 fn rectangle(fill: &Fill) -> String {
     let Fill { area: Area { x, y, width, height }, opacity, radius, .. } = fill;
     let shape = format!(r#"<rect x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}" rx="{radius}""#);
@@ -87,7 +95,7 @@ pub(super) fn inline(scene: &Scene, title: &str) -> String {
         scene.area.width + 4.0,
         scene.area.height + 4.0,
         escape(title),
-        marks(scene)
+        clipped(scene)
     )
 }
 
@@ -96,7 +104,7 @@ pub(super) fn document(scenes: &[Scene]) -> String {
     let mut body = String::new();
     let mut y = MARGIN;
     for scene in scenes {
-        body += &format!(r#"<g transform="translate({MARGIN} {y})">{}</g>"#, marks(scene));
+        body += &format!(r#"<g transform="translate({MARGIN} {y})">{}</g>"#, clipped(scene));
         y += scene.area.height + MARGIN / 2.0;
     }
 

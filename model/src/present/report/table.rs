@@ -5,7 +5,6 @@ use crate::analysis::metric::Metric;
 use crate::analysis::plan::{Pick, Plan, PlanRow};
 use crate::analysis::status::Status;
 use crate::analysis::sweep::SizeRow;
-use crate::analysis::verdict::RunSummary;
 use crate::base::figure::Figure;
 use crate::base::ids::LayerId;
 use crate::base::units::Fps;
@@ -13,12 +12,11 @@ use crate::npu::mapping::Stage;
 use crate::npu::resource::{Resource, tightest};
 use crate::npu::rules::{Diagnostic, by_rule};
 use crate::present::wording::labels::{
-    finding_title, need_text, options_text, run_label, size_limits_text, state_words, status_words,
+    need_text, options_text, point_label, size_limits_text, state_words, status_words, totals_text,
 };
+use crate::project::Project;
 
 use crate::present::wording::notices::{diagnosed_node, severity_words};
-use crate::project::link::LinkedRun;
-use crate::project::workspace::Workspace;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
@@ -52,7 +50,7 @@ fn nearest_limit(resources: &[Resource]) -> String {
 }
 
 impl Table {
-    fn of(header: &[&'static str], rows: impl Iterator<Item = Vec<String>>) -> Table {
+    pub(super) fn of(header: &[&'static str], rows: impl Iterator<Item = Vec<String>>) -> Table {
         Table { header: header.to_vec(), rows: rows.collect() }
     }
 
@@ -85,26 +83,36 @@ impl Table {
         )
     }
 
-    /// Every run.
-    pub fn runs(workspace: &Workspace) -> Table {
-        let project = &workspace.project;
-        let row = |LinkedRun { run, key, .. }: &LinkedRun| {
-            let fatal =
-                run.findings.iter().find(|finding| finding.is_fatal).map(|finding| finding_title(finding).to_owned());
-            let result = fatal.or(run.fps.map(|fps| fps.to_string()));
-            let remarks: Vec<String> = result.into_iter().chain(project.settings.run_notes.get(key).cloned()).collect();
-            let forms: Vec<&str> = run.forms.iter().map(|form| form.label).collect();
+    /// The same without the columns that are empty in every row.
+    pub fn without_empty_columns(mut self) -> Table {
+        for column in (0..self.header.len()).rev() {
+            if self.rows.iter().all(|row| row[column].is_empty()) {
+                self.header.remove(column);
+                for row in &mut self.rows {
+                    row.remove(column);
+                }
+            }
+        }
+        self
+    }
+
+    /// What is in view, and under it the baseline.
+    pub fn comparison(project: &Project, in_view: &Analysis, baseline: &Analysis) -> Table {
+        let second = project.baseline_file.as_ref().map_or(project.title(), |model| model.file.opened_name());
+        let row = |(name, analysis): (&str, &Analysis)| {
             vec![
-                run_label(&RunSummary::of(run, &project.catalog)),
-                run.outcome.to_string(),
-                options_text(&run.options),
-                run.version.as_deref().unwrap_or(NOT_STATED).into(),
-                forms.join(", "),
-                remarks.join(". "),
+                name.into(),
+                point_label(analysis),
+                status_words(analysis.verdict.status).into(),
+                speed(analysis.mapping.fps, analysis.verdict.status),
+                nearest_limit(&analysis.resources),
+                size_limits_text(analysis.size_limits),
+                or_unknown(analysis.sized.as_ref().map(totals_text)),
             ]
         };
 
-        Table::of(&["Run", "Result", "Options", "Compiler", "From", "Remarks"], workspace.listed_runs().map(row))
+        let header = ["Model", "At", "Status", "Speed", "Nearest limit", "Largest size", "Work"];
+        Table::of(&header, [(project.title(), in_view), (second, baseline)].into_iter().map(row))
     }
 
     /// One question on several devices.

@@ -3,13 +3,16 @@
 use super::Report;
 use super::table::Table;
 use crate::analysis::advice::Advice;
+use crate::analysis::lesson::lessons;
 use crate::base::template::printable;
 use crate::log::findings::Finding;
 use crate::present::wording::advice::{AdviceText, advice_text, trial_text};
-use crate::present::wording::labels::{finding_heading, totals_text};
-use crate::present::wording::notices::notice_text;
+use crate::present::wording::labels::{fatality_words, finding_heading, totals_text};
+use crate::present::wording::notices::notice_text_with_flag;
+use crate::present::wording::runs::lessons_text;
 use crate::present::wording::speed::range_text;
-use crate::present::wording::verdict::{VerdictText, verdict_text};
+use crate::present::wording::verdict::{VerdictText, verdict_text_with_flag};
+use crate::project::workspace::Workspace;
 
 const MOST_NODES: usize = 12;
 const MOST_QUOTED_LINES: usize = 12;
@@ -27,8 +30,11 @@ pub fn check(report: &Report) -> String {
         ("Findings", report.findings().iter().map(|finding| finding_lines(report, finding)).collect()),
         ("Operators", Table::diagnostics(analysis).text()),
         ("What to try", advice.collect()),
-        ("Runs", if has_several_runs { Table::runs(report.workspace).text() } else { String::new() }),
-        ("Notices", analysis.notices.iter().map(|notice| format!("  {}\n", notice_text(analysis, notice))).collect()),
+        ("Runs", if has_several_runs { runs(report.workspace) } else { String::new() }),
+        (
+            "Notices",
+            analysis.notices.iter().map(|notice| format!("  {}\n", notice_text_with_flag(analysis, notice))).collect(),
+        ),
     ];
     for (title, body) in sections {
         if !body.is_empty() {
@@ -39,9 +45,14 @@ pub fn check(report: &Report) -> String {
     printable(&text)
 }
 
+fn runs(workspace: &Workspace) -> String {
+    let lessons = lessons_text(&lessons(workspace), &workspace.project.catalog);
+    lessons.map(|text| format!("  {text}\n")).unwrap_or_default() + &Table::runs(workspace).text()
+}
+
 fn opening(report: &Report) -> Vec<String> {
     let analysis = &report.analysis;
-    let VerdictText { headline, detail } = verdict_text(analysis);
+    let VerdictText { headline, detail } = verdict_text_with_flag(analysis);
     let nodes = &analysis.verdict.blame.nodes;
 
     let mut lines = vec![headline];
@@ -67,7 +78,7 @@ fn opening(report: &Report) -> Vec<String> {
 }
 
 fn finding_lines(report: &Report, finding: &Finding) -> String {
-    let kind = if finding.is_fatal { "fatal" } else { "survived" };
+    let kind = fatality_words(finding).to_lowercase();
     let mut text = format!("  {kind}: {} ({})\n", finding_heading(finding), report.whereabouts(finding));
     if finding.is_fatal {
         text.extend(finding.text.lines().take(MOST_QUOTED_LINES).map(|line| format!("      {line}\n")));

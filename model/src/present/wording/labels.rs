@@ -9,6 +9,7 @@ use crate::analysis::sweep::RunMark;
 use crate::analysis::verdict::RunSummary;
 use crate::base::ids::LayerId;
 use crate::base::numerals::counted;
+use crate::graph::{Attribute, Graph, Node, STATED_SHAPE};
 use crate::layers::LayerGraph;
 use crate::layers::sized::SizedLayers;
 use crate::log::findings::Finding;
@@ -165,7 +166,7 @@ pub fn state_words(resource: &Resource) -> &'static str {
     match resource.state() {
         ResourceState::Unknown => "unknown",
         ResourceState::Within => "within",
-        ResourceState::Survived => "survived",
+        ResourceState::Survived => "not fatal",
         ResourceState::AtRisk => "at risk",
         ResourceState::Over => "over",
         ResourceState::WorkedAround(instead) => instead,
@@ -180,7 +181,7 @@ pub fn metric_label(metric: Metric) -> &'static str {
         Metric::Live => "Live total",
         Metric::Weights => "Weights",
         Metric::Macs => "MACs",
-        Metric::Fps => "FPS",
+        Metric::Time => "Time",
     }
 }
 
@@ -194,13 +195,76 @@ pub fn metric_meaning(metric: Metric) -> &'static str {
         Metric::Live => "All whole maps that are still needed while this layer runs.",
         Metric::Weights => "The layer's weights at the chosen precision.",
         Metric::Macs => "Multiply-accumulates for one frame.",
-        Metric::Fps => "How fast this layer alone runs: logged where a log has it, and otherwise estimated.",
+        Metric::Time => {
+            "The time that a frame takes in this layer alone: logged where a log has it, and otherwise estimated."
+        }
     }
 }
 
-/// "✗ 1504x1504 failed".
+/// "✗ 1504x1504 failed", or "3008x2240: ✓ 3, ✗ 2".
 pub fn run_mark_label(run: RunMark) -> String {
-    format!("{} {} {}", status_symbol(Status::of(run.outcome)), run.size, run.outcome)
+    match run.status() {
+        Status::AtRisk => format!("{}: ✓ {}, ✗ {}", run.size, run.passes, run.failures),
+        status => format!("{} {} {}", status_symbol(status), run.size, status_words(status)),
+    }
+}
+
+/// Whether a finding ended the run.
+pub fn fatality_words(finding: &Finding) -> &'static str {
+    if finding.is_fatal { "Fatal" } else { "Not fatal" }
+}
+
+/// One attribute of a node, as it is shown.
+pub struct AttributeText {
+    /// Its usual name.
+    pub name: String,
+    /// "3×3".
+    pub value: String,
+}
+
+/// A node's attributes, with the ones that a convolution may leave out filled in.
+pub fn attributes_text(graph: &Graph, node: &Node) -> Vec<AttributeText> {
+    const LONGEST_LIST: usize = 12;
+    let list = |values: &[i64], between: &str| {
+        let shown: Vec<String> = values.iter().take(LONGEST_LIST).map(i64::to_string).collect();
+        shown.join(between) + if values.len() > LONGEST_LIST { "…" } else { "" }
+    };
+
+    let mut attributes = node.attributes.clone();
+    let weights = node.input(1).and_then(|tensor| graph.tensor(tensor).constant.as_ref());
+    if matches!(node.op.as_str(), "Conv" | "ConvTranspose")
+        && let Some(kernel) = weights.and_then(|weights| weights.dims.get(2..))
+    {
+        let ones = Attribute::Ints(vec![1; kernel.len()]);
+        let implied = [
+            ("kernel_shape", Attribute::Ints(kernel.into())),
+            ("strides", ones.clone()),
+            ("dilations", ones),
+            ("group", Attribute::Int(1)),
+        ];
+        for (name, value) in implied.into_iter().filter(|(name, _)| node.attribute(name).is_none()) {
+            attributes.push((name.into(), value));
+        }
+    }
+
+    let text = |(name, value): &(String, Attribute)| {
+        let (name, between) = match name.as_str() {
+            "kernel_shape" => ("kernel", "×"),
+            "strides" => ("stride", "×"),
+            "dilations" => ("dilation", "×"),
+            "group" => ("groups", ""),
+            name => (name, ", "),
+        };
+        let value = match value {
+            Attribute::Int(value) => value.to_string(),
+            Attribute::Ints(values) if name != STATED_SHAPE => list(values, between),
+            Attribute::Float(value) => value.to_string(),
+            Attribute::Text(text) => text.clone(),
+            _ => return None,
+        };
+        Some(AttributeText { name: name.replace('_', " "), value })
+    };
+    attributes.iter().filter_map(text).collect()
 }
 
 /// How far the size can go, in a few words.

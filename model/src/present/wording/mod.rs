@@ -3,5 +3,6 @@
 pub mod advice;
 pub mod labels;
 pub mod notices;
+pub mod runs;
 pub mod speed;
 pub mod verdict;

@@ -39,6 +39,23 @@ pub fn notice_text(analysis: &Analysis, notice: &Notice) -> String {
     }
 }
 
+/// The same for the command line, with the flag that settles it.
+pub fn notice_text_with_flag(analysis: &Analysis, notice: &Notice) -> String {
+    let flag = match notice {
+        Notice::Run(RunCaveat::AssumedChips(_)) => Some("--chips".into()),
+        Notice::Run(RunCaveat::UnfittingInput(_)) => Some("--log-size".into()),
+        Notice::Run(RunCaveat::Mentioned(mentions)) if mentions.sizes.len() > 1 => Some("--log-size".into()),
+        Notice::Run(RunCaveat::DoubtfulSize(SizeDoubt::BuffersMatchAt(size))) => Some(format!("--log-size {size}")),
+        _ => None,
+    };
+
+    let text = notice_text(analysis, notice);
+    match flag {
+        Some(flag) => format!("{} ({flag}).", text.trim_end_matches('.')),
+        None => text,
+    }
+}
+
 /// "Resize /up/Resize (mode=cubic)".
 pub fn diagnosed_node(analysis: &Analysis, diagnostic: &Diagnostic) -> String {
     let node = analysis.node(diagnostic.node).map(|node| format!("{} {}", node.op, node.name)).unwrap_or_default();
@@ -77,7 +94,7 @@ fn mentions_text(mentions: &Mentions) -> String {
         return text;
     }
 
-    format!("{text} They also name {}; if the log is of that, say so (--log-size).", others.join(" and "))
+    format!("{text} They also name {}; if the log is of that, say so.", others.join(" and "))
 }
 
 fn run_caveat_text(caveat: &RunCaveat) -> String {
@@ -90,23 +107,21 @@ fn run_caveat_text(caveat: &RunCaveat) -> String {
             format!("The log does not name its device. It reads as a {name}, but another may look the same.")
         }
         RunCaveat::AssumedChips(chips) => {
-            format!("The log does not state the number of chips, so {chips} are assumed (--chips).")
+            format!("The log does not state the number of chips, so {chips} are assumed.")
         }
         RunCaveat::AssumedSize(size) => {
             format!("The log does not state its input size, so the model's {size} is assumed.")
         }
         RunCaveat::UnfittingInput(size) => format!(
-            "The log's input bytes fit no size at the model's aspect ratio, so {size} is assumed. Give the real one \
-             (--log-size)."
+            "The log's input bytes fit no size at the model's aspect ratio, so {size} is assumed. Give the real one."
         ),
         RunCaveat::OtherSize { logged, exported } => format!(
             "The log is of {logged} and the model was exported at {exported}; shapes were worked out for the log's \
              size."
         ),
-        RunCaveat::DoubtfulSize(SizeDoubt::BuffersMatchAt(size)) => format!(
-            "The error's buffers match this model at {size}. If that is the size it was compiled at, say so \
-             (--log-size {size})."
-        ),
+        RunCaveat::DoubtfulSize(SizeDoubt::BuffersMatchAt(size)) => {
+            format!("The error's buffers match this model at {size}. If that is the size it was compiled at, say so.")
+        }
         RunCaveat::DoubtfulSize(SizeDoubt::BuffersMatchNothing) => {
             "The error's buffers match no layer of this model at this size, so the log does not say which layer \
              failed."

@@ -12,7 +12,7 @@ use crate::base::numerals::counted;
 use crate::base::size::Size;
 use crate::base::units::Unit;
 use crate::log::messages::{Cause, CompileStage, KnownMessage};
-use crate::log::run::{Measurement, Options};
+use crate::log::run::Measurement;
 use crate::log::scan::on_one_line;
 use crate::npu::mapping::{Stage, Timing};
 use crate::npu::resource::Resource;
@@ -69,6 +69,12 @@ pub fn verdict_text(analysis: &Analysis) -> VerdictText {
     }
 
     text
+}
+
+/// The same for the command line, with the flag that would settle it.
+pub fn verdict_text_with_flag(analysis: &Analysis) -> VerdictText {
+    let lacks_device = matches!(analysis.verdict.reason, Reason::NoDevice | Reason::ForeignError(_));
+    verdict_text(analysis).and(lacks_device.then(|| "The flag for that is --device.".to_owned()))
 }
 
 fn reason_text(analysis: &Analysis) -> VerdictText {
@@ -135,7 +141,7 @@ fn reason_text(analysis: &Analysis) -> VerdictText {
     }
 }
 
-const CHOOSE_A_DEVICE: &str = "Choose one (--device on the command line), or add a log that names it.";
+const CHOOSE_A_DEVICE: &str = "Choose one, or add a log that names it.";
 const UNKNOWN_SHAPES: &str =
     "Some shapes are unknown; the notices name the node. End nodes before it give a full answer.";
 
@@ -150,7 +156,7 @@ fn foreign_error(error: &CompilerError) -> VerdictText {
         quote(&error.text)
     ))
     .and(error.message.map(|message| format!("{}.", message.title)))
-    .and("Which device is it for? Choose one (--device on the command line).".to_owned())
+    .and("Which device is it for? Choose one.".to_owned())
 }
 
 /// " at 640x640 on Hailo-8", or as much of it as is known.
@@ -205,13 +211,18 @@ fn compiled(mut text: VerdictText, analysis: &Analysis, success: &Success) -> Ve
         text = text.and(format!("{label} measured {fps}."));
     }
 
-    if !success.failed_with.is_empty() {
-        let list = |all: &[Options]| all.iter().map(options_text).collect::<Vec<_>>().join("; ");
-        text = text.and(format!(
-            "It compiled with {} and failed with {}.",
-            list(&success.compiled_with),
-            list(&success.failed_with)
-        ));
+    match (&success.compiled_with[..], &success.failed_with[..]) {
+        (_, []) => {}
+        ([passed], [failed]) => {
+            text = text.and(format!(
+                "It compiled with {} and failed with {}.",
+                options_text(passed),
+                options_text(failed)
+            ));
+        }
+        (_, failed) => {
+            text = text.and(format!("With other options, {} at this size failed.", counted(failed.len(), "run")));
+        }
     }
 
     text

@@ -12,7 +12,6 @@ use crate::base::ids::StageId;
 use crate::base::numerals::counted;
 use crate::base::units::{Bytes, Quantity};
 use crate::log::run::Timed;
-use crate::npu::device::MAX_UNITS;
 use crate::npu::host_link::hold_to_link;
 use crate::npu::mapping::{
     Gauge, HardwareUnit, LayerSpeed, MappedLayer, Mapping, Occupancy, Schedule, Stage, Timing, slowest_of,
@@ -86,12 +85,12 @@ pub fn mapping(input: &EstimateInput, resources: &[Resource]) -> Mapping {
 }
 
 fn occupancy(input: &EstimateInput, resources: &[Resource], cores: usize) -> Occupancy {
-    let core = |index| HardwareUnit {
-        label: format!("Core {index}"),
+    let core = HardwareUnit {
+        label: if cores > 1 { format!("Each of {cores} cores") } else { "The core".into() },
         gauges: GAUGE_LABELS.into_iter().zip(resources).map(|(label, resource)| Gauge::of(label, resource)).collect(),
         layers: input.sized.map(|sized| sized.network.ids().collect()),
         ..HardwareUnit::default()
     };
 
-    Occupancy::fixed((0..cores.clamp(1, MAX_UNITS)).map(core).collect(), "Every core holds the whole model.")
+    Occupancy::fixed(vec![core], "Every core holds the whole model, so all are alike.")
 }

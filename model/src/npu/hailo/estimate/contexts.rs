@@ -38,7 +38,7 @@ pub fn cluster(label: String, percents: [Option<Figure<Percent>>; 3]) -> Hardwar
             compute,
             "Subclusters in use. They do the arithmetic, and a layer with more of them runs faster.",
         ),
-        gauge("Memory", memory, "L3 memory cuts in use, for weights and buffered rows."),
+        gauge("Memory", memory, "Blocks of on-chip memory in use, for weights and buffered rows."),
     ];
     HardwareUnit { label, gauges, ..HardwareUnit::default() }
 }

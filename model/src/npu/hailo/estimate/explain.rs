@@ -29,8 +29,8 @@ pub fn explain(input: &EstimateInput, id: LayerId) -> Vec<Working> {
         let text = format!(
             "{}, and its share of {} of weights: ≈{} of {}. It grows with width.",
             edges.join(" and "),
-            count(work.weight_cuts, "cut"),
-            count(work.node_cuts(sized, id, profile), "cut"),
+            count(work.weight_cuts, "block"),
+            count(work.node_cuts(sized, id, profile), "block"),
             profile.cut_bytes
         );
         workings.push(Working { title: "Memory of one piece", text });
@@ -67,7 +67,7 @@ fn logged_rows(anchor: Anchor, id: LayerId) -> Vec<Working> {
         entering.filter_map(|wire| Some(format!("{} rows from {}", wire.rows?, wire.from))).take(MOST_WIRES).collect();
 
     let mut workings = vec![
-        Working { title: "Logged pieces (weight + buffer cuts)", text: pieces.join("\n") },
+        Working { title: "Logged pieces (memory blocks for weights + buffers)", text: pieces.join("\n") },
         Working { title: "Logged rows", text: wires.join("\n") },
     ];
     workings.retain(|working| !working.text.is_empty());
@@ -78,7 +78,7 @@ fn piece_row(piece: &Piece) -> String {
     let known = |figure: Option<f64>| figure.map_or("?".into(), |figure| figure.to_string());
     let speed = piece.fps.map(|fps| format!("{fps}, ")).unwrap_or_default();
     format!(
-        "{}: {speed}{} subclusters, {} + {} cuts",
+        "{}: {speed}{} subclusters, {} + {} blocks",
         piece.name,
         known(piece.subclusters),
         known(piece.weight_cuts),

@@ -29,6 +29,11 @@ pub struct Search {
 
 fn rejection(text: &str) -> Rejection {
     let text = text.trim();
+    // "Pro unikorn" is the compiler's name for its own estimate of the speed.
+    if text.to_lowercase().contains("unikorn is below") {
+        return Rejection { text: text.to_owned(), gist: "Slower than the best so far".into() };
+    }
+
     let end = [". ", ":", " (", " on context", " from "].iter().filter_map(|stop| text.find(stop)).min();
     let gist = text[..end.unwrap_or(text.len())].trim().chars().take(LONGEST_GIST).collect();
     Rejection { text: text.to_owned(), gist }

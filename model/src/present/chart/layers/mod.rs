@@ -1,5 +1,8 @@
 //! One bar a layer in execution order, and the lifetimes of their outputs.
 
+mod lifetimes;
+mod ticks;
+
 use super::NEEDS_MODEL;
 use super::palette::ColorRole;
 use super::scene::{Area, Pen, Scene, Subject, Tick, round_values, terse};
@@ -9,12 +12,10 @@ use crate::analysis::compare::Baseline;
 use crate::analysis::metric::Metric;
 use crate::base::figure::{Figure, Origin};
 use crate::base::ids::LayerId;
-use crate::base::units::{Amount, Bytes, Quantity, Unit, greatest_by};
+use crate::base::units::{Amount, Quantity, Unit, greatest_by};
 use crate::layers::LayerGraph;
-use crate::layers::lifetimes::Lifetime;
 use crate::npu::resource::Resource;
 use crate::present::wording::labels::{layer_label, metric_label};
-use std::cmp::Reverse;
 use std::ops::Range;
 use strum::IntoEnumIterator;
 
@@ -24,8 +25,11 @@ const RIGHT: f32 = 6.0;
 const THINNEST: f32 = 2.0;
 const LOG_DECADES: i32 = 4;
 const MOST_EMPHASISED: usize = 600;
-const MOST_LIFETIMES: usize = 300;
-const LANE_HEIGHT: f32 = 14.0;
+/// A limit further above the tallest bar than this many times is left off the chart, which it would flatten.
+const FAR_LIMIT: f64 = 3.0;
+/// Whole maps get a lane of their own, since no limit applies to them, where the chart is this tall.
+const ROOM_FOR_LANE: f32 = 170.0;
+const LANE: f32 = 22.0;
 
 /// What the two charts of layers show.
 pub struct LayerChart<'a> {
@@ -64,11 +68,13 @@ fn all_figures(analysis: &Analysis, metric: Metric) -> impl Iterator<Item = Figu
     (0..analysis.mapping.layers.len()).filter_map(move |index| analysis.metric(LayerId(index), metric))
 }
 
-/// A top for the axis that leaves room above the tallest bar and the limit.
+/// A top for the axis that leaves room above the tallest bar, and above the limit unless that is far away.
 pub fn axis_ceiling(analysis: &Analysis, metric: Metric) -> f64 {
-    let bars = all_figures(analysis, shown_metric(analysis, metric)).map(|figure| figure.value);
-    let limit = limit(analysis, metric).map(|limit| limit.available);
-    1.22 * bars.chain(limit).map(|amount| amount.number).fold(1.0, f64::max)
+    let bars = all_figures(analysis, shown_metric(analysis, metric)).map(|figure| figure.value.number);
+    let tallest = bars.filter(|&number| number > 0.0).reduce(f64::max).unwrap_or(1.0);
+    let limit = limit(analysis, metric).map(|limit| limit.available.number);
+
+    1.22 * limit.filter(|&limit| limit < FAR_LIMIT * tallest).map_or(tallest, |limit| limit.max(tallest))
 }
 
 /// From values to heights.
@@ -168,7 +174,7 @@ impl<'a> LayerChart<'a> {
         self.visible().contains(&id.0).then_some(Area { width: column.width.max(3.0), ..column })
     }
 
-    /// The whole map, drawn faintly behind what the device holds of it.
+    /// The whole map, of which the device holds a part.
     fn whole_map(&self, id: LayerId) -> Option<Figure> {
         if self.metric() == Metric::Held { self.analysis.metric(id, Metric::Whole) } else { None }
     }
@@ -219,9 +225,11 @@ impl<'a> LayerChart<'a> {
                 if stage.place.is_some() { Origin::Logged } else { Origin::Estimated },
             );
             let style = TextStyle::small(role);
-            if with_names && style.width(&stage.name) + 6.0 < band.width && !named.contains(&id) {
+            let number = stage.name.rsplit(' ').next().unwrap_or_default();
+            let name = [&stage.name, number].into_iter().find(|name| style.width(name) + 6.0 < band.width);
+            if let Some(name) = name.filter(|_| with_names && !named.contains(&id)) {
                 named.push(id);
-                scene.label(&[[band.x + 1.0, band.y + 10.0]], &stage.name, style);
+                scene.label(&[[band.x + 1.0, band.y + 10.0]], name, style);
             }
         }
     }
@@ -230,15 +238,18 @@ impl<'a> LayerChart<'a> {
     pub fn bars(&self, width: f32, height: f32) -> Scene {
         let Some(network) = self.analysis.network() else { return Scene::empty(width, height, NEEDS_MODEL) };
         let metric = self.metric();
-        let largest_whole =
-            network.ids().filter_map(|id| self.whole_map(id)).map(|whole| whole.value).reduce(Quantity::max);
+        let whole_maps = network.ids().filter_map(|id| self.whole_map(id)).map(|whole| whole.value);
+        let largest_whole = whole_maps.reduce(Quantity::max).filter(|_| height >= ROOM_FOR_LANE);
+        let limit = limit(self.analysis, metric);
+
         let mut top = self.ceiling.unwrap_or_else(|| axis_ceiling(self.analysis, metric));
         if self.is_log {
-            top = 10f64.powf(top.max(largest_whole.map_or(0.0, |whole| whole.number)).log10().ceil());
+            top = 10f64.powf(top.max(limit.map_or(0.0, |limit| limit.available.number)).log10().ceil());
         }
 
         let mut scene = Scene::new(width, height);
-        scene.plot = scene.area.inset(LEFT, 28.0, RIGHT, 20.0);
+        let lane = if largest_whole.is_some() { LANE + 4.0 } else { 0.0 };
+        scene.plot = scene.area.inset(LEFT, 28.0 + lane, RIGHT, 20.0);
         let scale = Scale { plot: scene.plot, top, is_log: self.is_log };
         scene.y_axis(scale.ticks(metric.unit()));
         scene.x_axis(self.layer_ticks(network, scale.plot));
@@ -247,8 +258,11 @@ impl<'a> LayerChart<'a> {
         self.draw_columns(&mut scene, scale, &columns);
         self.emphasise(&mut scene, scale);
 
-        let limit = limit(self.analysis, metric);
-        if let Some(limit) = limit {
+        if let Some(largest) = largest_whole {
+            draw_whole_maps(&mut scene, &columns, largest);
+        }
+
+        if let Some(limit) = limit.filter(|limit| limit.available.number <= top) {
             let y = scale.y(limit.available);
             scene.rule_across(y, Pen::solid(ColorRole::Over, 1.5));
             scene.reserve(Area::new(scale.plot.x, y - 1.0, scale.plot.width, 2.0));
@@ -256,9 +270,7 @@ impl<'a> LayerChart<'a> {
 
         self.name_one_layer(&mut scene, scale, &columns, network);
         if let Some(limit) = limit {
-            let places = [11.0, -11.0].map(|shift| [scale.plot.right(), scale.y(limit.available) + shift]);
-            let text = format!("{}: limit {}", limit.kind.label, limit.available);
-            scene.label(&places, &text, TextStyle::small(ColorRole::Over).bold().right());
+            name_limit(&mut scene, scale, limit);
         }
 
         legend(&mut scene, self.swatches(largest_whole));
@@ -267,9 +279,6 @@ impl<'a> LayerChart<'a> {
 
     fn draw_columns(&self, scene: &mut Scene, scale: Scale, columns: &[Column]) {
         for column in columns {
-            if let Some(whole) = column.whole {
-                scene.tint(scale.standing(column.area, whole.figure.value), ColorRole::Faint, 0.2, 0.0);
-            }
             scene.spot(column.area, Subject::Layer(column.own.map_or(column.first, |own| own.layer)));
         }
 
@@ -278,7 +287,7 @@ impl<'a> LayerChart<'a> {
         for &Column { area, own, baseline, .. } in columns {
             if let Some(Bar { figure, .. }) = own {
                 scene.bar(scale.standing(area, figure.value), ColorRole::Bar, figure.origin);
-            } else if area.width > 6.0 && self.metric() != Metric::Fps {
+            } else if area.width > 6.0 && self.metric() != Metric::Time {
                 scene.text([area.middle()[0], area.bottom() - 7.0], "?", TextStyle::small(ColorRole::Muted).centre());
             }
 
@@ -312,8 +321,8 @@ impl<'a> LayerChart<'a> {
         let tallest = greatest_by(columns.iter().rev().filter_map(|column| column.own), |bar| bar.figure.value);
         let (id, role) = match (verdict.blame.layers.first(), tallest) {
             (Some(&id), _) => (id, ColorRole::of_status(verdict.status)),
-            (None, Some(bar)) if self.metric() != Metric::Fps => (bar.layer, ColorRole::Text),
-            _ => return,
+            (None, Some(bar)) => (bar.layer, ColorRole::Text),
+            (None, None) => return,
         };
 
         let Some(column) = self.lone_column(scale.plot, id) else { return };
@@ -352,7 +361,7 @@ impl<'a> LayerChart<'a> {
         }
 
         if let Some(bytes) = largest_whole {
-            let text = format!("Whole map, computed: up to {bytes}, not held at once");
+            let text = format!("Whole maps, computed: up to {bytes}, never held at once");
             swatches.push(Swatch { text, role: ColorRole::Grid, origin: Some(Origin::Computed) });
         }
 
@@ -361,76 +370,29 @@ impl<'a> LayerChart<'a> {
         }
         swatches
     }
+}
 
-    /// Names the modules along the axis, or numbers the layers where names have no path.
-    fn layer_ticks(&self, network: &LayerGraph, plot: Area) -> Vec<Tick> {
-        let module = |index: usize| network.layers[index].module();
-        let starts = self
-            .visible()
-            .filter(|&index| !module(index).is_empty() && (index == 0 || module(index) != module(index - 1)));
-        let tick = |index| Tick {
-            share: self.share(index),
-            label: TextStyle::small(ColorRole::Muted).fit(module(index), 110.0),
-        };
+/// A lane above the plot, to a scale of its own.
+fn draw_whole_maps(scene: &mut Scene, columns: &[Column], largest: Amount) {
+    let plot = Area { y: scene.plot.y - LANE - 7.0, height: LANE, ..scene.plot };
+    let scale = Scale { plot, top: largest.number, is_log: false };
+    scene.text([LEFT - 6.0, plot.middle()[1]], "Whole", TextStyle::small(ColorRole::Muted).right());
 
-        let named: Vec<Tick> = starts.take(400).map(tick).collect();
-        if named.len() > 2 {
-            return named;
+    for column in columns {
+        if let Some(whole) = column.whole {
+            scene.tint(scale.standing(column.area, whole.figure.value), ColorRole::Faint, 0.45, 0.0);
         }
-
-        let numbers = round_values(self.visible().end as f64, plot.width / 90.0).into_iter();
-        let in_view = numbers.filter(|number| number.fract() == 0.0 && *number as usize >= self.visible().start);
-        in_view.map(|number| Tick { share: self.share(number as usize), label: format!("layer {number}") }).collect()
     }
+}
 
-    /// A bar from each tensor's writer to its last reader, thicker for larger maps. Skip connections are the long ones.
-    pub fn lifetimes(&self, width: f32, height: f32) -> Scene {
-        let Some(network) = self.analysis.network() else { return Scene::empty(width, height, NEEDS_MODEL) };
-        let mut scene = Scene::new(width, height);
-        scene.plot = scene.area.inset(LEFT, 4.0, RIGHT, 2.0);
-        let plot = scene.plot;
-        self.bands(&mut scene, false);
-        scene.text([LEFT - 6.0, plot.middle()[1]], "Lifetimes", TextStyle::small(ColorRole::Muted).right());
+fn name_limit(scene: &mut Scene, scale: Scale, limit: &Resource) {
+    let text = format!("{}: limit {}", limit.kind.label, limit.available);
+    let places = |shifts: [f32; 2]| shifts.map(|shift| [scale.plot.right(), scale.y(limit.available) + shift]);
 
-        let visible = self.visible();
-        let is_worth_drawing =
-            |span: Range<usize>| span.end > visible.start && span.start < visible.end && span.len() > 2;
-        let sized =
-            network.lifetimes.iter().zip(self.analysis.memory.by_tensor.iter().map(|bytes| bytes.unwrap_or_default()));
-        let mut costly: Vec<(&Lifetime, Bytes)> =
-            sized.filter(|(lifetime, _)| is_worth_drawing(lifetime.span())).collect();
-        costly.sort_by_key(|(lifetime, bytes)| Reverse((bytes.0 * lifetime.span().len() as f64) as u64));
-        let largest = costly.iter().map(|(_, bytes)| *bytes).fold(Bytes(1.0), Quantity::max);
-
-        let mut lanes: Vec<Vec<Area>> = vec![vec![]; (plot.height / LANE_HEIGHT).max(1.0) as usize];
-        for (lifetime, bytes) in costly.into_iter().take(MOST_LIFETIMES) {
-            let extent = self.extent(plot, lifetime.span());
-            let Some(lane) = lanes.iter().position(|lane| !lane.iter().any(|other| other.overlaps(extent))) else {
-                continue;
-            };
-
-            lanes[lane].push(extent);
-
-            let row = Area::new(extent.x, plot.y + 1.0 + LANE_HEIGHT * lane as f32, extent.width.max(2.0), 13.0);
-            let text = format!("{}  {bytes}", network.layer(lifetime.producer).name);
-            self.lifetime_bar(&mut scene, row, lifetime.producer, bytes / largest, text);
-        }
-
-        scene
-    }
-
-    fn lifetime_bar(&self, scene: &mut Scene, row: Area, id: LayerId, share: f64, text: String) {
-        let is_marked = self.selected.contains(&id) || self.hovered == Some(id);
-        let thickness = 1.5 + 10.5 * share.sqrt() as f32;
-        let bar = Area { y: row.middle()[1] - thickness / 2.0, height: thickness, ..row };
-        scene.tint(bar, if is_marked { ColorRole::Accent } else { ColorRole::Bar }, 0.8, 1.5);
-        scene.spot(row, Subject::Layer(id));
-
-        let style = TextStyle::small(ColorRole::Text);
-        if style.width(&text) + 40.0 < row.width {
-            scene.tint(Area { x: row.x + 8.0, width: style.width(&text) + 6.0, ..row }, ColorRole::Card, 0.9, 2.0);
-            scene.text([row.x + 11.0, row.middle()[1]], text, style);
-        }
+    if limit.available.number <= scale.top {
+        scene.label(&places([11.0, -11.0]), &text, TextStyle::small(ColorRole::Over).bold().right());
+    } else {
+        scene.label(&places([10.0, 28.0]), &format!("{text}, far above ↑"), TextStyle::small(ColorRole::Muted).right());
     }
 }
 

@@ -1,0 +1,199 @@
+//! Each chart as the window shows it now. Views paint these, and a copied or saved picture is the same scene.
+
+use super::snapshot::Snapshot;
+use super::state::State;
+use super::view::Tab;
+use chipfit_model::analysis::metric::Metric;
+use chipfit_model::analysis::sweep::SizeMap;
+use chipfit_model::analysis::verdict::Reason;
+use chipfit_model::base::ids::{LayerId, RunId, StageId};
+use chipfit_model::base::units::{Bytes, Millis};
+use chipfit_model::present::chart::Chart;
+use chipfit_model::present::chart::budget::budget_chart;
+use chipfit_model::present::chart::graph::draw::{GraphChart, GraphColour};
+use chipfit_model::present::chart::layers::LayerChart;
+use chipfit_model::present::chart::limits::limits_chart;
+use chipfit_model::present::chart::occupancy::{least_occupancy_height, occupancy_chart};
+use chipfit_model::present::chart::runs::RunGrid;
+use chipfit_model::present::chart::scene::Scene;
+use chipfit_model::present::chart::size_map::map_chart;
+use chipfit_model::present::chart::stages::{Timeline, layer_times_chart};
+use chipfit_model::present::chart::strip::strip_chart;
+use chipfit_model::present::report::Drawn;
+use chipfit_model::present::wording::labels::metric_label;
+
+const WORKING: &str = "Working it out…";
+const PICTURE_WIDTH: f32 = 960.0;
+
+/// Draws charts from the state.
+#[derive(Clone, Copy)]
+pub struct Scenes<'a> {
+    pub state: &'a State,
+    pub snapshot: &'a Snapshot,
+    /// The layers to mark.
+    pub selected: &'a [LayerId],
+}
+
+impl<'a> Scenes<'a> {
+    /// A chart at this size. The plots that egui_plot draws have none.
+    pub fn scene(self, chart: Chart, width: f32, height: f32) -> Option<Scene> {
+        let Scenes { state, snapshot, .. } = self;
+        let analysis = &snapshot.analysis;
+        let pinned = snapshot.pinned();
+
+        Some(match chart {
+            Chart::Layers => self.layers().bars(width, height),
+            Chart::Lifetimes => self.layers().lifetimes(width, height),
+            Chart::Limits => limits_chart(analysis, pinned, width, height),
+            Chart::Stages => self.timeline().scene(width, height),
+            Chart::Times => self.layer_times(0, width, height),
+            Chart::Budget => budget_chart(analysis, width, height),
+            Chart::Chips => {
+                occupancy_chart(&analysis.mapping.occupancy, self.gauge(), state.selected_unit(), width, height)
+            }
+            Chart::Strip => strip_chart(&state.strip, analysis, pinned.and_then(|pinned| pinned.size), width, height),
+            Chart::Runs => RunGrid::of(&snapshot.workspace).scene(self.run_in_view(), width, height),
+            Chart::Graph => self.graph(width, height),
+            Chart::Map => match &state.map {
+                None if snapshot.can_sweep() => Scene::empty(width, height, WORKING),
+                map => map_chart(
+                    map.as_ref().unwrap_or(&SizeMap::default()),
+                    analysis,
+                    state.view.map_colour,
+                    width,
+                    height,
+                ),
+            },
+            Chart::Overview | Chart::Speed | Chart::Resources | Chart::Search => return None,
+        })
+    }
+
+    /// The height under which a chart has to scroll.
+    pub fn least_height(self, chart: Chart) -> f32 {
+        match chart {
+            Chart::Stages if self.snapshot.analysis.mapping.schedule.slowest().is_some() => {
+                self.timeline().least_height()
+            }
+            Chart::Chips => least_occupancy_height(&self.snapshot.analysis.mapping.occupancy),
+            Chart::Runs => RunGrid::of(&self.snapshot.workspace).least_height(),
+            _ => 0.0,
+        }
+    }
+
+    /// A chart to take away. `None` if the window has not worked it out, so that the report has to.
+    pub fn picture(self, chart: Chart) -> Option<Drawn> {
+        let height: f32 = match chart {
+            Chart::Map if self.state.view.tab != Tab::Resolution => return None,
+            Chart::Graph if self.state.layout().is_none() => return None,
+            Chart::Graph | Chart::Map => 520.0,
+            Chart::Layers | Chart::Times | Chart::Chips => 340.0,
+            _ => 200.0,
+        };
+
+        let title = match self.layers().metric {
+            metric if chart == Chart::Layers && metric != Metric::Held => format!("{}, by layer", metric_label(metric)),
+            _ => chart.title().into(),
+        };
+        Some(Drawn { title, scene: self.scene(chart, PICTURE_WIDTH, height.max(self.least_height(chart)))? })
+    }
+
+    /// The run whose result is the verdict, or else the one that the estimate starts from.
+    pub fn run_in_view(self) -> Option<RunId> {
+        self.snapshot.analysis.deciding.or(self.snapshot.analysis.anchor)
+    }
+
+    /// The metric, the scale and the zoom belong to the Layers tab.
+    fn layers(self) -> LayerChart<'a> {
+        let State { view, axes, .. } = self.state;
+        let plain = LayerChart {
+            baseline: self.snapshot.baseline.as_ref(),
+            selected: self.selected,
+            hovered: view.hovered,
+            ceiling: axes.bytes,
+            ..LayerChart::of(&self.snapshot.analysis)
+        };
+
+        if view.tab != Tab::Layers {
+            return plain;
+        }
+        LayerChart {
+            metric: view.metric,
+            is_log: view.is_log_scale,
+            range: view.zoom.clone(),
+            ceiling: axes.metric,
+            ..plain
+        }
+    }
+
+    /// The stage whose layers are listed.
+    pub fn listed_stage(self) -> Option<StageId> {
+        self.state.selected_stage().or(self.snapshot.analysis.mapping.schedule.slowest())
+    }
+
+    fn timeline(self) -> Timeline<'a> {
+        let is_own_tab = self.state.view.tab == Tab::Partitions;
+        let zoom = if is_own_tab { self.state.view.time_zoom.clone() } else { None };
+
+        Timeline {
+            baseline: self.snapshot.pinned().map(|pinned| &pinned.mapping),
+            selected: if is_own_tab { self.listed_stage() } else { self.state.selected_stage() },
+            span: self.state.axes.millis.map(Millis),
+            window: zoom.unwrap_or(0.0..1.0),
+            mapping: &self.snapshot.analysis.mapping,
+        }
+    }
+
+    /// The listed stage's layers, without the slowest `skipped`.
+    pub fn layer_times(self, skipped: usize, width: f32, height: f32) -> Scene {
+        let view = &self.state.view;
+        let marked: Vec<LayerId> = view.selection.layer().into_iter().chain(view.hovered).collect();
+        layer_times_chart(
+            &self.snapshot.analysis.mapping.schedule,
+            self.listed_stage(),
+            &marked,
+            skipped,
+            width,
+            height,
+        )
+    }
+
+    /// The one gauge that the Chips tab shows.
+    pub fn gauge(self) -> Option<usize> {
+        let first = self.snapshot.analysis.mapping.occupancy.rows.first()?.units.first()?;
+        self.state.view.gauge.filter(|&index| index < first.gauges.len() && self.state.view.tab == Tab::Chips)
+    }
+
+    /// The user's choice, or else what bears on the verdict.
+    pub fn graph_colour(self) -> GraphColour {
+        let analysis = &self.snapshot.analysis;
+        let usual = if matches!(analysis.verdict.reason, Reason::Operators(_)) {
+            GraphColour::Diagnostics
+        } else if analysis.mapping.layers_in(StageId(0)).is_empty() || self.state.lead == Chart::Layers {
+            GraphColour::Memory
+        } else {
+            GraphColour::Stage
+        };
+        self.state.view.graph.colour.unwrap_or(usual)
+    }
+
+    fn graph(self, width: f32, height: f32) -> Scene {
+        let Some(layout) = self.state.layout() else {
+            return match &self.state.graph {
+                _ if self.snapshot.network().is_none() => {
+                    Scene::empty(width, height, "Add the ONNX model to see its graph.")
+                }
+                Some(Err(cause)) => Scene::empty(width, height, &cause.to_string()),
+                _ => Scene::empty(width, height, WORKING),
+            };
+        };
+
+        let chart = GraphChart {
+            colour: self.graph_colour(),
+            selected: self.selected,
+            found: &self.state.found,
+            thickest: self.state.axes.edge.map(Bytes),
+            ..GraphChart::of(layout, &self.snapshot.analysis)
+        };
+        chart.scene(self.state.view.graph.camera, width, height)
+    }
+}

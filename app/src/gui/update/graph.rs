@@ -1,0 +1,103 @@
+//! Keeps the graph laid out, and the selected layer in its view.
+
+use std::sync::Arc;
+
+use super::Session;
+use crate::gui::command::{Direction, Done};
+use crate::gui::derived::Derived;
+use crate::gui::jobs::{Jobs, Lane};
+use crate::gui::snapshot::Snapshot;
+use crate::gui::view::{Selection, Tab};
+use chipfit_model::base::ids::{ItemId, LayerId};
+use chipfit_model::layers::outline::{OpenModules, Outline};
+use chipfit_model::present::chart::Chart;
+use chipfit_model::present::chart::graph::camera::Camera;
+use chipfit_model::present::chart::graph::first_focus;
+use chipfit_model::present::chart::graph::layout::GraphLayout;
+
+/// What the graph's results were last worked out for. All of them are forgotten when the layers change.
+pub struct GraphFreshness {
+    outline: Derived<()>,
+    layout: Derived<OpenModules>,
+    search: Derived<String>,
+}
+
+impl GraphFreshness {
+    /// Nothing has been worked out yet.
+    pub fn new() -> Self {
+        GraphFreshness {
+            outline: Derived::in_lane(Lane::Outline),
+            layout: Derived::in_lane(Lane::Graph),
+            search: Derived::in_lane(Lane::Search),
+        }
+    }
+
+    /// Drops the work under way.
+    pub fn forget(&mut self, jobs: &mut Jobs) {
+        self.outline.forget(jobs);
+        self.layout.forget(jobs);
+        self.search.forget(jobs);
+    }
+}
+
+impl Session {
+    pub(super) fn refresh_graph(&mut self, snapshot: &Arc<Snapshot>) {
+        let tab = self.state.view.tab;
+        let is_shown = tab == Tab::Graph || (tab == Tab::Overview && self.state.lead == Chart::Graph);
+        let Some(network) = snapshot.network().filter(|_| is_shown).cloned() else { return };
+
+        let workspace = snapshot.workspace.clone();
+        let outline_of = move |(), _: &_| Done::Outline(Arc::new(workspace.outline(&network)));
+        self.freshness.graph.outline.refresh(&mut self.jobs, (), outline_of);
+        let Some(outline) = self.state.outline.clone() else { return };
+
+        if !self.state.view.graph.has_revealed {
+            let selected = self.state.view.selection.layer().and_then(|layer| outline.item_of(layer));
+            self.reveal(&outline, selected.unwrap_or_else(|| first_focus(&outline, &snapshot.analysis)));
+        }
+
+        let view = &self.state.view.graph;
+        let freshness = &mut self.freshness.graph;
+        let laid_out = outline.clone();
+        let lay_out = move |open, _: &_| Done::Graph(GraphLayout::new(laid_out, &open).map(Arc::new));
+        freshness.layout.refresh(&mut self.jobs, view.open.clone(), lay_out);
+
+        let snapshot = snapshot.clone();
+        let find = move |typed: String, _: &_| Done::Found(search(&outline, &snapshot, &typed));
+        freshness.search.refresh(&mut self.jobs, view.search.trim().to_lowercase(), find);
+    }
+
+    /// Opens the modules around a layer, and looks at it.
+    fn reveal(&mut self, outline: &Outline, item: ItemId) {
+        let view = &mut self.state.view.graph;
+        view.open.extend(outline.wrappers());
+        view.open.extend(outline.around(item));
+        view.camera = Some(Camera::on(item));
+        view.has_revealed = true;
+    }
+
+    pub(super) fn go_to_found(&mut self, direction: Direction) {
+        let Some(outline) = self.state.outline.clone() else { return };
+        let Some(item) = direction.around(&self.state.found, self.state.view.graph.visited) else { return };
+
+        self.state.view.select(outline.on_device(item).map_or(Selection::Nothing, Selection::Layer));
+        self.state.view.graph.visited = Some(item);
+        self.reveal(&outline, item);
+    }
+}
+
+/// The layers that have every word in their names or operators.
+fn search(outline: &Outline, snapshot: &Snapshot, typed: &str) -> Vec<ItemId> {
+    if typed.is_empty() {
+        return vec![];
+    }
+
+    let has_every_word = |&item: &ItemId| {
+        let nodes: Vec<String> =
+            outline.whole.nodes(LayerId(item.0)).map(|node| format!("{} {}", node.name, node.op)).collect();
+        let compilers = outline.on_device(item).map_or("", |layer| snapshot.analysis.compiler_name(layer));
+        let text = format!("{} {} {compilers}", outline.layer(item).name, nodes.join(" ")).to_lowercase();
+        typed.split_whitespace().all(|word| text.contains(word))
+    };
+    outline.item_ids().filter(has_every_word).collect()
+}

@@ -1,0 +1,200 @@
+//! The Graph tab, and the same graph on the Overview.
+
+use chipfit_model::npu::mapping::Timing;
+use eframe::egui::accesskit::Role;
+use eframe::egui::{Button, Key, Response, Stroke, TextEdit, Ui, Vec2};
+
+use super::scope::Scope;
+use super::{charts, inspector, menus, tooltips};
+use crate::gui::command::{Command, Direction};
+use crate::gui::theme::colour;
+use crate::gui::view::{Selection, ViewChange};
+use crate::gui::widgets::canvas::Canvas;
+use crate::gui::widgets::{Segment, announce, card, from_right, segmented};
+use chipfit_model::layers::outline::{Member, OpenModules, Outline, Side};
+use chipfit_model::present::chart::Chart;
+use chipfit_model::present::chart::graph::camera::Viewport;
+use chipfit_model::present::chart::graph::draw::GraphColour;
+use chipfit_model::present::chart::graph::layout::GraphLayout;
+use chipfit_model::present::chart::palette::ColorRole;
+use chipfit_model::present::chart::scene::Subject;
+
+const ZOOM_STEP: f32 = 1.4;
+
+/// Draws the tab.
+pub fn show(ui: &mut Ui, scope: &mut Scope) {
+    card(ui, ui.available_rect_before_wrap(), "", "", |ui| {
+        let mut zoom = 1.0;
+        if let Some(outline) = &scope.state.outline {
+            ui.horizontal(|ui| {
+                search_field(ui, scope);
+                colours(ui, scope);
+                from_right(ui, |ui| zoom = view_buttons(ui, scope, outline));
+            });
+        }
+        canvas(ui, scope, zoom);
+    });
+}
+
+fn search_field(ui: &mut Ui, scope: &mut Scope) {
+    let view = &scope.state.view;
+    let mut search = view.graph.search.clone();
+    let field = ui.add(TextEdit::singleline(&mut search).hint_text("Search, then Enter").desired_width(130.0));
+    announce(&field, Role::TextInput, "Search the graph");
+
+    let is_entered = field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+    if is_entered || view.wants_search_focus {
+        field.request_focus();
+    }
+    if is_entered {
+        let is_backwards = ui.input(|input| input.modifiers.shift);
+        scope.send(Command::GoToFound(if is_backwards { Direction::Previous } else { Direction::Next }));
+    }
+
+    if !search.trim().is_empty() {
+        ui.weak(format!("{} found", scope.state.found.len()));
+    }
+    if field.changed() {
+        scope.look(ViewChange::SearchGraph(search));
+    }
+}
+
+fn colours(ui: &mut Ui, scope: &mut Scope) {
+    let stages = match scope.analysis.mapping.schedule.timing {
+        Timing::Sequential(terms) => terms.heading,
+        Timing::Pipelined => "Chips",
+    };
+    let segments = [
+        Segment::new(GraphColour::Stage, stages, "Colour each layer by where it runs."),
+        Segment::new(GraphColour::Memory, "Memory", "Colour each layer by what the device must hold for it."),
+        Segment::new(GraphColour::Time, "Time", "Colour each layer by its time for a frame."),
+        Segment::new(GraphColour::Diagnostics, "Rules", "Colour the layers that break one of the vendor's rules."),
+    ];
+
+    if let Some(colour) = segmented(ui, &scope.scenes().graph_colour(), segments) {
+        scope.look(ViewChange::GraphColour(colour));
+    }
+}
+
+/// From the right. Returns the factor by which the user asked to zoom.
+fn view_buttons(ui: &mut Ui, scope: &mut Scope, outline: &Outline) -> f32 {
+    ui.spacing_mut().item_spacing.x = 3.0;
+    let mut is_clicked = |label: &str, hint: &str| ui.add(Button::new(label)).on_hover_text(hint).clicked();
+
+    let mut zoom = 1.0;
+    if is_clicked("+", "Zoom in. So does Ctrl with the wheel.") {
+        zoom = ZOOM_STEP;
+    }
+    if is_clicked("−", "Zoom out.") {
+        zoom = 1.0 / ZOOM_STEP;
+    }
+    if is_clicked("Fit", "Show all of the graph.") {
+        scope.look(ViewChange::Camera(None));
+    }
+    if is_clicked("Focus", "Go to the selected layer, or else to the one that is blamed.") {
+        scope.look(ViewChange::Reveal);
+    }
+    if is_clicked("Open all", "Open every module.") {
+        scope.look(ViewChange::OpenModules(outline.all_modules()));
+    }
+    if is_clicked("Fold all", "Fold every module.") {
+        scope.look(ViewChange::OpenModules(OpenModules::new()));
+    }
+    zoom
+}
+
+/// The graph in all the room that is left, `zoom` times as large as before.
+pub fn canvas(ui: &mut Ui, scope: &mut Scope, zoom: f32) {
+    let draw = |width, height| scope.scenes().scene(Chart::Graph, width, height).unwrap_or_default();
+    let shown = charts::paint(ui, ui.available_size(), Chart::Graph, draw);
+    let Some(layout) = scope.state.layout() else { return };
+
+    let response = &shown.response;
+    let viewport = Viewport::new(layout, scope.state.view.graph.camera, response.rect.width(), response.rect.height());
+    let grabbed = grabbed(ui, &shown);
+
+    if let Some(Subject::Cut(side)) = grabbed
+        && (response.dragged() || response.drag_stopped())
+    {
+        return drag_cut(ui, scope, &shown, layout, viewport, side);
+    }
+
+    navigate(ui, scope, &shown, layout, viewport, zoom);
+    response.context_menu(|ui| {
+        if let Some(Subject::Member(Member::Item(item))) = grabbed {
+            inspector::cut_choices(ui, scope, layout.outline.ending_at(item), layout.outline.starting_at(item));
+            ui.separator();
+        }
+        menus::chart_items(ui, Chart::Graph, scope.commands);
+    });
+
+    if let Some(subject) = shown.subject.as_ref().filter(|_| !response.dragged()) {
+        response.clone().on_hover_ui_at_pointer(|ui| tooltips::show(ui, scope, subject));
+    }
+    if let Some(Subject::Member(member)) = shown.subject {
+        point_at(scope, response, layout, viewport, member);
+    }
+}
+
+/// What the pointer was on before it went down. A drag and a context menu are about that.
+fn grabbed(ui: &Ui, shown: &Canvas) -> Option<Subject> {
+    let response = &shown.response;
+    let id = response.id.with("grabbed");
+
+    let is_held = response.is_pointer_button_down_on() || response.drag_stopped() || response.context_menu_opened();
+    if response.hovered() && !is_held {
+        ui.data_mut(|data| data.insert_temp(id, shown.subject.clone()));
+    }
+    ui.data(|data| data.get_temp(id)).flatten()
+}
+
+fn drag_cut(ui: &Ui, scope: &mut Scope, shown: &Canvas, layout: &GraphLayout, viewport: Viewport, side: Side) {
+    let Some(pointer) = shown.pointer else { return };
+    let rect = shown.response.rect;
+    ui.painter_at(rect).hline(rect.x_range(), rect.top() + pointer[1], Stroke::new(2.0, colour(ui, ColorRole::Accent)));
+
+    if shown.response.drag_stopped()
+        && let Some(cut) = layout.cut_at(side, viewport.under(pointer)[1])
+    {
+        scope.look(ViewChange::Camera(Some(viewport.camera(layout, viewport.nearest_item(layout)))));
+        scope.ask(|question| question.cut = Some(cut));
+    }
+}
+
+/// Dragging and the wheel pan. A pinch, or the wheel with Ctrl, zooms about the pointer.
+fn navigate(ui: &Ui, scope: &mut Scope, shown: &Canvas, layout: &GraphLayout, viewport: Viewport, zoom: f32) {
+    let response = &shown.response;
+    let mut factor = zoom;
+    let mut shift = response.drag_delta();
+    if response.hovered() {
+        factor *= ui.input(|input| input.zoom_delta());
+        shift += ui.input(|input| input.smooth_scroll_delta);
+    }
+
+    if factor != 1.0 || shift != Vec2::ZERO {
+        let about = shown.pointer.unwrap_or((response.rect.size() / 2.0).into());
+        let moved = viewport.moved(factor, about, shift.into());
+        scope.look(ViewChange::Camera(Some(moved.camera(layout, moved.nearest_item(layout)))));
+    }
+}
+
+/// A click selects a layer, and opens or folds a module. Either stays where it is on the screen.
+fn point_at(scope: &mut Scope, response: &Response, layout: &GraphLayout, viewport: Viewport, member: Member) {
+    let outline = &layout.outline;
+    let first = outline.items(&member)[0];
+
+    if let Member::Item(item) = member {
+        scope.hovered = outline.on_device(item);
+        if response.clicked() {
+            scope.send(Command::SelectInGraph(outline.on_device(item).map_or(Selection::Nothing, Selection::Layer)));
+        }
+    } else if response.clicked() {
+        let mut open = scope.state.view.graph.open.clone();
+        if !open.remove(outline.name(member)) {
+            open.insert(outline.name(member).into());
+        }
+
+        scope.look(ViewChange::Camera(Some(viewport.camera(layout, first))));
+        scope.look(ViewChange::OpenModules(open));
+    }
+}

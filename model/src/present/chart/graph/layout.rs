@@ -1,0 +1,342 @@
+//! Where each block and edge of the graph lies. rust-sugiyama orders each row and spaces it out.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rust_sugiyama::configure::{Config, RankingType};
+
+use super::rows::Rows;
+use crate::base::error::{ErrorKind, Result, bail};
+use crate::base::ids::{ItemId, ModuleId, TensorId};
+use crate::layers::cut::Cut;
+use crate::layers::outline::{Member, OpenModules, Outline, Side};
+use crate::present::chart::scene::{Area, Point};
+
+pub(super) const BLOCK_WIDTH: f32 = 216.0;
+const BLOCK_HEIGHT: f32 = 36.0;
+/// Between two rows, with room for an edge's shape.
+pub(super) const ROW_GAP: f32 = 24.0;
+pub(super) const HEADER_HEIGHT: f32 = 20.0;
+const FRAME_PADDING: f32 = 7.0;
+const CUT_GAP: f32 = 34.0;
+const SPACING: f64 = 22.0;
+/// An edge meets a block no further from its middle than this.
+const PORT_REACH: f32 = 80.0;
+
+/// Blocks and the points where edges pass a row. More would take seconds.
+const MOST_VERTICES: usize = 60_000;
+/// Up to this many, crossings are worth a second pass.
+const FEW_VERTICES: usize = 1500;
+/// The crate walks the graph by recursion, as deep as the graph is long.
+const STACK_BYTES: usize = 256 << 20;
+
+/// A layer or a folded module.
+pub struct Block {
+    /// Which.
+    pub member: Member,
+    /// Its name within the open module around it.
+    pub label: String,
+    /// Where.
+    pub area: Area,
+}
+
+/// The frame of an open module.
+pub struct ModuleFrame {
+    /// Which.
+    pub module: ModuleId,
+    /// Its name within the open module around it.
+    pub label: String,
+    /// Where.
+    pub area: Area,
+}
+
+/// All that flows from one block to another.
+pub struct Link {
+    /// The block that writes it, by its index.
+    pub from: usize,
+    /// The block that reads it.
+    pub to: usize,
+    /// There is at least one.
+    pub tensors: Vec<TensorId>,
+    /// From top to bottom. There are at least two.
+    pub points: Vec<Point>,
+}
+
+/// Where one side of the cut begins.
+#[derive(Clone, Copy)]
+pub struct CutLine {
+    /// The side below it.
+    pub side: Side,
+    /// How far down.
+    pub y: f32,
+}
+
+/// The graph, laid out from top to bottom. It does not depend on the input size.
+pub struct GraphLayout {
+    /// What it shows.
+    pub outline: Arc<Outline>,
+    /// In the order of execution.
+    pub blocks: Vec<Block>,
+    /// Outer ones first.
+    pub frames: Vec<ModuleFrame>,
+    /// In the order of the blocks that write them.
+    pub links: Vec<Link>,
+    /// The end of the device's part is always among them.
+    pub cut_lines: Vec<CutLine>,
+    /// Around all of it.
+    pub bounds: Area,
+    block_of: Vec<usize>,
+}
+
+/// The graph with a vertex wherever an edge passes a row, so that every edge joins two rows that touch.
+#[derive(Default)]
+struct Proper {
+    /// The blocks come first.
+    widths: Vec<f64>,
+    edges: Vec<(u32, u32)>,
+    /// For each block, the vertices that its outputs pass, from the row below it on. Its edges share them.
+    trails: Vec<Vec<usize>>,
+}
+
+/// The tensors between two blocks, by their indices.
+type Flows = BTreeMap<(usize, usize), Vec<TensorId>>;
+
+impl Proper {
+    fn new(rows: &Rows, flows: &Flows) -> Result<Proper> {
+        let count = rows.shown.len();
+        let mut proper = Proper { widths: vec![BLOCK_WIDTH.into(); count], edges: vec![], trails: vec![vec![]; count] };
+        let mut has_writer = vec![false; count];
+
+        for &(from, to) in flows.keys() {
+            let passed = rows.shown[to].row - rows.shown[from].row - 1;
+            while proper.trails[from].len() < passed {
+                let next = proper.add_vertex()?;
+                proper.join(proper.trails[from].last().copied().unwrap_or(from), next);
+                proper.trails[from].push(next);
+            }
+
+            proper.join(passed.checked_sub(1).map_or(from, |last| proper.trails[from][last]), to);
+            has_writer[to] = true;
+        }
+
+        // The crate puts whatever reads nothing into the first row, so a later input hangs from unseen vertices.
+        for input in (0..count).filter(|&index| !has_writer[index]) {
+            let mut below = input;
+            for _ in 0..rows.shown[input].row {
+                let above = proper.add_vertex()?;
+                proper.join(above, below);
+                below = above;
+            }
+        }
+        Ok(proper)
+    }
+
+    fn add_vertex(&mut self) -> Result<usize> {
+        self.widths.push(1.0);
+        refuse_if_too_many(self.widths.len())?;
+        Ok(self.widths.len() - 1)
+    }
+
+    fn join(&mut self, from: usize, to: usize) {
+        self.edges.push((from as u32, to as u32));
+    }
+
+    /// The middle of each vertex, across.
+    fn places(&self) -> Result<Vec<f32>> {
+        let vertices: Vec<_> = (0..).zip(&self.widths).map(|(index, &width)| (index, (width, 1.0))).collect();
+        let config = Config {
+            vertex_spacing: SPACING,
+            ranking_type: RankingType::Up,
+            transpose: vertices.len() <= FEW_VERTICES,
+            ..Config::default()
+        };
+
+        let work = || rust_sugiyama::from_vertices_and_edges(&vertices, &self.edges, &config);
+        let parts = std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok()?;
+            thread.join().ok()
+        });
+        let parts =
+            parts.ok_or_else(|| ErrorKind::System.error("This graph could not be laid out. Fold some modules."))?;
+
+        // Parts that are not connected stand side by side.
+        let mut places = vec![0.0; vertices.len()];
+        let mut left = 0.0;
+        for (part, _, _) in parts {
+            for &(index, (x, _)) in &part {
+                places[index] = left + x as f32;
+            }
+            left = part.iter().map(|&(index, _)| places[index]).fold(left, f32::max) + BLOCK_WIDTH + SPACING as f32;
+        }
+        Ok(places)
+    }
+}
+
+fn refuse_if_too_many(vertices: usize) -> Result<()> {
+    if vertices > MOST_VERTICES {
+        bail!(TooLarge, "Too much of this graph is open to draw at once. Fold some modules.");
+    }
+    Ok(())
+}
+
+fn flows(outline: &Outline, rows: &Rows) -> Flows {
+    let mut flows = Flows::new();
+    for edge in &outline.whole.edges {
+        let from = rows.shown_of[edge.from.0];
+        let to = rows.shown_of[edge.to.0];
+        if from != to {
+            flows.entry((from, to)).or_default().push(edge.tensor);
+        }
+    }
+
+    for tensors in flows.values_mut() {
+        tensors.sort_unstable();
+        tensors.dedup();
+    }
+    flows
+}
+
+/// The heights at which things lie.
+struct Levels {
+    /// Of each row's blocks.
+    tops: Vec<f32>,
+    /// For each row, the frames that begin above it.
+    headers: Vec<usize>,
+    /// For each row, the frames that end below it.
+    footers: Vec<usize>,
+}
+
+impl Levels {
+    fn new(rows: &Rows) -> Levels {
+        let mut levels = Levels { tops: vec![], headers: vec![0; rows.count], footers: vec![0; rows.count] };
+        for opened in &rows.opened {
+            levels.headers[opened.rows.start] += 1;
+            levels.footers[opened.rows.end - 1] += 1;
+        }
+
+        let mut y = 0.0;
+        for row in 0..rows.count {
+            if rows.side_starts.iter().any(|start| start.row == row) {
+                y += CUT_GAP;
+            }
+            y += HEADER_HEIGHT * levels.headers[row] as f32;
+            levels.tops.push(y);
+            y += BLOCK_HEIGHT + FRAME_PADDING * levels.footers[row] as f32 + ROW_GAP;
+        }
+        levels
+    }
+
+    /// The top of a row with its headers.
+    fn above(&self, row: usize) -> f32 {
+        self.tops[row] - HEADER_HEIGHT * self.headers[row] as f32
+    }
+
+    /// The bottom of a row with its frames.
+    fn below(&self, row: usize) -> f32 {
+        self.tops[row] + BLOCK_HEIGHT + FRAME_PADDING * self.footers[row] as f32
+    }
+}
+
+impl GraphLayout {
+    /// Lays out what is open of the outline.
+    pub fn new(outline: Arc<Outline>, open: &OpenModules) -> Result<GraphLayout> {
+        let rows = Rows::new(&outline, open);
+        if rows.shown.is_empty() {
+            bail!(Request, "The model has no layers to draw.");
+        }
+        refuse_if_too_many(rows.shown.len())?;
+
+        let flows = flows(&outline, &rows);
+        let proper = Proper::new(&rows, &flows)?;
+        let places = proper.places()?;
+        let levels = Levels::new(&rows);
+
+        let mut blocks = Vec::new();
+        for (shown, x) in rows.shown.iter().zip(&places) {
+            let area = Area::new(x - BLOCK_WIDTH / 2.0, levels.tops[shown.row], BLOCK_WIDTH, BLOCK_HEIGHT);
+            blocks.push(Block { member: shown.member, label: shown.label.clone(), area });
+        }
+
+        let mut links = Vec::new();
+        for ((from, to), tensors) in flows {
+            let first_row = rows.shown[from].row;
+            let passed = &proper.trails[from][..rows.shown[to].row - first_row - 1];
+            let across: Vec<f32> = [from].iter().chain(passed).chain(&[to]).map(|&vertex| places[vertex]).collect();
+            links.push(Link { from, to, tensors, points: route(across, first_row, &levels) });
+        }
+
+        let bottom = levels.below(rows.count - 1);
+        let line = |side, y| CutLine { side, y };
+        let mut cut_lines: Vec<CutLine> =
+            rows.side_starts.iter().map(|start| line(start.side, levels.above(start.row) - CUT_GAP / 2.0)).collect();
+        if !cut_lines.iter().any(|line| line.side == Side::HostAfter) {
+            cut_lines.push(line(Side::HostAfter, bottom + ROW_GAP));
+        }
+
+        let left = places.iter().copied().fold(f32::MAX, f32::min) - BLOCK_WIDTH;
+        let right = places.iter().copied().fold(f32::MIN, f32::max) + BLOCK_WIDTH;
+        let bounds = Area::new(left, -ROW_GAP, right - left, bottom + 3.0 * ROW_GAP);
+        let frames = frames(&rows, &blocks, &levels);
+        Ok(GraphLayout { outline, blocks, frames, links, cut_lines, bounds, block_of: rows.shown_of })
+    }
+
+    /// The block that shows an item, or the folded module that holds it.
+    pub fn block(&self, item: ItemId) -> &Block {
+        &self.blocks[self.block_of.get(item.0).copied().unwrap_or(0)]
+    }
+
+    /// The cut, if the line at which `side` begins is moved to this height. `None` if that leaves the device nothing.
+    pub fn cut_at(&self, side: Side, y: f32) -> Option<Cut> {
+        let is_above = |item: ItemId| self.block(item).area.middle()[1] < y;
+        if side == Side::HostAfter {
+            Some(self.outline.ending_with(is_above)).filter(|cut| !cut.end.is_empty())
+        } else {
+            Some(self.outline.starting_with(|item| !is_above(item))).filter(|cut| !cut.start.is_empty())
+        }
+    }
+}
+
+/// An edge's corners, given where it is in each row from `first_row` on.
+fn route(mut across: Vec<f32>, first_row: usize, levels: &Levels) -> Vec<Point> {
+    let last = across.len() - 1;
+    let port = |own: f32, towards: f32| own + ((towards - own) * 0.4).clamp(-PORT_REACH, PORT_REACH);
+    let ports = [port(across[0], across[1]), port(across[last], across[last - 1])];
+    [across[0], across[last]] = ports;
+
+    let mut points = vec![[across[0], levels.tops[first_row] + BLOCK_HEIGHT]];
+    for (row, pair) in (first_row..).zip(across.windows(2)) {
+        if (pair[0] - pair[1]).abs() > 0.5 {
+            points.extend([[pair[0], levels.below(row)], [pair[1], levels.above(row + 1)]]);
+        }
+    }
+
+    points.push([across[last], levels.tops[first_row + last]]);
+    points.dedup();
+    points
+}
+
+fn frames(rows: &Rows, blocks: &[Block], levels: &Levels) -> Vec<ModuleFrame> {
+    let deepest = rows.opened.iter().map(|opened| opened.depth).max().unwrap_or(0);
+    let mut headers = vec![0; rows.count];
+    let mut footers = vec![0; rows.count];
+
+    let mut frames = Vec::new();
+    for opened in &rows.opened {
+        let last_row = opened.rows.end - 1;
+        headers[opened.rows.start] += 1;
+        footers[last_row] += 1;
+
+        let inside = || blocks[opened.shown.clone()].iter().map(|block| block.area);
+        let padding = FRAME_PADDING * (1 + deepest - opened.depth) as f32;
+        let left = inside().map(|area| area.x).fold(f32::MAX, f32::min) - padding;
+        let right = inside().map(Area::right).fold(f32::MIN, f32::max) + padding;
+        let top = levels.tops[opened.rows.start] - HEADER_HEIGHT * headers[opened.rows.start] as f32;
+        let bottom = levels.tops[last_row] + BLOCK_HEIGHT + FRAME_PADDING * footers[last_row] as f32;
+
+        let area = Area::new(left, top, right - left, bottom - top);
+        frames.push(ModuleFrame { module: opened.module, label: opened.label.clone(), area });
+    }
+
+    frames.reverse();
+    frames
+}

@@ -1,0 +1,59 @@
+//! The model as nodes and edges.
+
+pub mod camera;
+pub mod draw;
+pub mod layout;
+mod rows;
+
+use std::sync::Arc;
+
+use self::camera::Camera;
+use self::draw::GraphChart;
+use self::layout::GraphLayout;
+use super::NEEDS_MODEL;
+use super::scene::Scene;
+use crate::analysis::Analysis;
+use crate::base::ids::ItemId;
+use crate::layers::outline::{Member, Outline, Side};
+use crate::project::workspace::Workspace;
+
+/// No more of a verdict's nodes than this are looked up.
+const MOST_BLAMED: usize = 64;
+
+/// The layers that the verdict blames, those outside the cut included.
+pub fn blamed_items(outline: &Outline, analysis: &Analysis) -> Vec<ItemId> {
+    let blame = &analysis.verdict.blame;
+    if blame.layers.is_empty() {
+        return blame.nodes.iter().take(MOST_BLAMED).filter_map(|node| outline.find(node)).collect();
+    }
+    blame.layers.iter().take(MOST_BLAMED).filter_map(|&layer| outline.item_of(layer)).collect()
+}
+
+/// Where to look first: at what is blamed, else at the cut if the compile failed, else at the input.
+pub fn first_focus(outline: &Outline, analysis: &Analysis) -> ItemId {
+    let is_last_on_device = |&item: &ItemId| {
+        let is_hosts = |item| outline.side(Member::Item(item)) == Side::HostAfter;
+        !is_hosts(item) && outline.layer(item).consumers.iter().any(|reader| is_hosts(ItemId(reader.0)))
+    };
+    let at_cut = || outline.item_ids().filter(is_last_on_device).last();
+
+    match blamed_items(outline, analysis).first() {
+        Some(&blamed) => blamed,
+        None if analysis.verdict.message.is_some_and(|message| message.suggests_cut) => at_cut().unwrap_or_default(),
+        None => ItemId::default(),
+    }
+}
+
+/// What the verdict blames, in its place, for a report.
+pub fn neighbourhood(workspace: &Workspace, analysis: &Analysis, width: f32, height: f32) -> Scene {
+    let Some(network) = analysis.network() else { return Scene::empty(width, height, NEEDS_MODEL) };
+    let outline = Arc::new(workspace.outline(network));
+    let focus = first_focus(&outline, analysis);
+
+    let mut open = outline.wrappers();
+    open.extend(outline.around(focus));
+    match GraphLayout::new(outline, &open) {
+        Ok(layout) => GraphChart::of(&layout, analysis).scene(Some(Camera::on(focus)), width, height),
+        Err(cause) => Scene::empty(width, height, &cause.to_string()),
+    }
+}

@@ -1,0 +1,95 @@
+//! Puts what is open of the outline into rows. An open module has rows of its own, so nothing else lies in its frame.
+
+use std::ops::Range;
+
+use crate::base::ids::{LayerId, ModuleId};
+use crate::layers::outline::{Member, OpenModules, Outline, Side};
+
+/// A layer or a folded module, in its row.
+pub struct Shown {
+    pub member: Member,
+    pub label: String,
+    pub row: usize,
+}
+
+/// An open module.
+pub struct Opened {
+    pub module: ModuleId,
+    pub label: String,
+    /// Indices into [`Rows::shown`].
+    pub shown: Range<usize>,
+    pub rows: Range<usize>,
+    /// How many open modules it lies in.
+    pub depth: usize,
+}
+
+/// The first row of a side of the cut.
+pub struct SideStart {
+    pub side: Side,
+    pub row: usize,
+}
+
+/// Everything that shows, each below all that it reads.
+#[derive(Default)]
+pub struct Rows {
+    pub shown: Vec<Shown>,
+    /// Inner ones before those around them.
+    pub opened: Vec<Opened>,
+    /// Of every side but the first.
+    pub side_starts: Vec<SideStart>,
+    /// For each item, its index in `shown`.
+    pub shown_of: Vec<usize>,
+    pub count: usize,
+    /// Nothing more may go above this row.
+    floor: usize,
+}
+
+impl Rows {
+    pub fn new(outline: &Outline, open: &OpenModules) -> Rows {
+        let mut rows = Rows { shown_of: vec![usize::MAX; outline.whole.layers.len()], ..Rows::default() };
+
+        for members in outline.top.chunk_by(|a, b| outline.side(*a) == outline.side(*b)) {
+            if rows.count > 0 {
+                rows.floor = rows.count;
+                rows.side_starts.push(SideStart { side: outline.side(members[0]), row: rows.count });
+            }
+            rows.add_members(outline, open, members, "", 0);
+        }
+        rows
+    }
+
+    fn add_members(&mut self, outline: &Outline, open: &OpenModules, members: &[Member], path: &str, depth: usize) {
+        for &member in members {
+            let name = outline.name(member);
+            let inside = name.strip_prefix(path).and_then(|rest| rest.strip_prefix('/')).filter(|_| !path.is_empty());
+            let label = inside.unwrap_or(name).to_owned();
+
+            match member {
+                Member::Module(module) if open.contains(name) => {
+                    self.floor = self.count;
+                    let mut opened = Opened { module, label, shown: self.shown.len()..0, rows: self.count..0, depth };
+                    self.add_members(outline, open, &outline.module(module).members, name, depth + 1);
+
+                    opened.shown.end = self.shown.len();
+                    opened.rows.end = self.count;
+                    self.opened.push(opened);
+                    self.floor = self.count;
+                }
+                _ => self.add_shown(outline, member, label),
+            }
+        }
+    }
+
+    fn add_shown(&mut self, outline: &Outline, member: Member, label: String) {
+        let items = outline.items(&member);
+        let edges = items.iter().flat_map(|item| outline.whole.inputs(LayerId(item.0)));
+        let writers = edges.filter_map(|edge| self.shown.get(self.shown_of[edge.from.0]));
+        let row = writers.map(|writer| writer.row + 1).fold(self.floor, usize::max);
+
+        for item in items {
+            self.shown_of[item.0] = self.shown.len();
+        }
+        self.shown.push(Shown { member, label, row });
+        self.count = self.count.max(row + 1);
+    }
+}

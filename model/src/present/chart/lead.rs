@@ -1,0 +1,51 @@
+//! Which chart answers the question.
+
+use super::Chart;
+use crate::analysis::Analysis;
+use crate::analysis::verdict::Reason;
+use crate::base::units::Unit;
+use crate::npu::mapping::{Mapping, Timing};
+use crate::project::workspace::Workspace;
+
+/// The chart that shows what decides the verdict.
+pub fn lead_chart(workspace: &Workspace, analysis: &Analysis) -> Chart {
+    let verdict = &analysis.verdict;
+    let limit = analysis.resources.iter().find(|resource| Some(&resource.kind.id) == verdict.blame.resource.as_ref());
+
+    match limit {
+        Some(limit) if limit.kind.is_per_chip && limit.kind.unit == Unit::Count => return Chart::Chips,
+        Some(limit) if limit.kind.unit == Unit::Bytes && analysis.sized.is_some() => return Chart::Layers,
+        _ => {}
+    }
+
+    let is_about_graph = match &verdict.reason {
+        Reason::Operators(_) | Reason::GraphFailure(_) => true,
+        Reason::CompilerError(error) => error.message.is_some_and(|message| message.suggests_cut),
+        _ => false,
+    };
+    if analysis.sized.is_some() && (is_about_graph || !verdict.blame.nodes.is_empty()) {
+        return Chart::Graph;
+    }
+
+    let mapping = &analysis.mapping;
+    if verdict.status.is_good() && !mapping.budget.parts.is_empty() {
+        Chart::Budget
+    } else if workspace.listed_runs().count() > 2 {
+        Chart::Runs
+    } else if mapping.schedule.slowest().is_some() {
+        time_chart(mapping)
+    } else if analysis.sized.is_none() && !analysis.resources.is_empty() {
+        Chart::Limits
+    } else {
+        Chart::Layers
+    }
+}
+
+/// The stages in time or, where a single bar would say nothing, the parts of the frame.
+pub fn time_chart(mapping: &Mapping) -> Chart {
+    let schedule = &mapping.schedule;
+    let timed = schedule.stages.iter().filter(|stage| stage.fps.is_some()).count();
+    let is_one_bar = timed == 1 && matches!(schedule.timing, Timing::Pipelined);
+
+    if is_one_bar && !mapping.budget.parts.is_empty() { Chart::Budget } else { Chart::Stages }
+}

@@ -1,0 +1,161 @@
+//! The runs as a grid of sizes against options.
+
+use std::collections::BTreeSet;
+
+use super::palette::ColorRole;
+use super::scene::{Area, Pen, Scene, Subject};
+use super::text_style::TextStyle;
+use crate::analysis::lesson::{Setting, compile_options, varying};
+use crate::analysis::status::Status;
+use crate::analysis::verdict::RunSummary;
+use crate::base::ids::RunId;
+use crate::log::run::{Options, Run, Timed};
+use crate::present::wording::labels::{run_label, status_label, status_symbol};
+use crate::present::wording::runs::setting_words;
+use crate::project::workspace::Workspace;
+
+const HEAD_LINE: f32 = 13.0;
+const MOST_HEAD_LINES: usize = 3;
+const LEAST_ROW: f32 = 24.0;
+const TALLEST_ROW: f32 = 44.0;
+const WIDEST_COLUMN: f32 = 170.0;
+const HEAD: TextStyle = TextStyle::small(ColorRole::Muted).centre();
+const NAME: TextStyle = TextStyle::body(ColorRole::Text);
+
+/// A run, and where it goes.
+struct Placed<'a> {
+    id: RunId,
+    run: &'a Run,
+    row: String,
+    /// The words for the options that set it apart.
+    column: Vec<String>,
+}
+
+/// The grid's contents.
+pub struct RunGrid<'a> {
+    placed: Vec<Placed<'a>>,
+    rows: Vec<String>,
+    columns: Vec<Vec<String>>,
+}
+
+impl<'a> RunGrid<'a> {
+    /// A row for each size, smallest first, and a column for each set of options.
+    pub fn of(workspace: &'a Workspace) -> Self {
+        let catalog = &workspace.project.catalog;
+        let mut ids: Vec<RunId> = workspace.run_ids().filter(|&id| workspace.run(id).has_result()).collect();
+        ids.sort_by_key(|&id| (workspace.run(id).device(), workspace.run(id).size()));
+
+        let options: Vec<Options> = ids.iter().map(|&id| compile_options(workspace.run(id), catalog)).collect();
+        let names = varying(&options.iter().collect::<Vec<_>>());
+        let has_one_device = ids.iter().all(|&id| workspace.run(id).device() == workspace.run(ids[0]).device());
+
+        let mut placed = Vec::new();
+        for (&id, options) in ids.iter().zip(&options) {
+            let run = workspace.run(id);
+            let defaults = compile_options(&Run::new(run.vendor.clone(), run.forms[0]), catalog);
+            let chosen = names.iter().filter(|&&name| options.get(name) != defaults.get(name));
+            let words = |&name: &&str| {
+                setting_words(&Setting { name: name.into(), value: options.get(name).cloned() }, catalog)
+            };
+
+            // The option that most runs set leads, so that its columns stand together.
+            let mut chosen: Vec<&&str> = chosen.filter(|&&name| options.contains_key(name)).collect();
+            chosen
+                .sort_by_key(|&&name| ids.iter().filter(|&&id| !workspace.run(id).options.contains_key(name)).count());
+
+            let row = match run.size() {
+                Some(size) if has_one_device => size.to_string(),
+                _ => run_label(&RunSummary::of(run, catalog)),
+            };
+            placed.push(Placed { id, run, row, column: chosen.into_iter().map(words).collect() });
+        }
+
+        let mut rows: Vec<String> = placed.iter().map(|one| one.row.clone()).collect();
+        rows.dedup();
+        let columns: BTreeSet<Vec<String>> = placed.iter().map(|one| one.column.clone()).collect();
+        RunGrid { placed, rows, columns: columns.into_iter().collect() }
+    }
+
+    fn head_height(&self) -> f32 {
+        let lines = self.columns.iter().map(Vec::len).max().unwrap_or(0).clamp(1, MOST_HEAD_LINES);
+        HEAD_LINE * lines as f32 + 6.0
+    }
+
+    /// The height at which every row can be read.
+    pub fn least_height(&self) -> f32 {
+        self.head_height() + LEAST_ROW * self.rows.len().max(2) as f32
+    }
+
+    /// The chart, with the run in view outlined.
+    pub fn scene(&self, in_view: Option<RunId>, width: f32, height: f32) -> Scene {
+        if self.placed.is_empty() {
+            return Scene::empty(
+                width,
+                height,
+                "No run is known. Add a compile log, or enter results that you remember.",
+            );
+        }
+
+        let mut scene = Scene::new(width, height);
+        let names = (NAME.widest(self.rows.iter().map(String::as_str)) + 10.0).min(width / 3.0);
+        let grid = scene.area.inset(names, self.head_height(), 1.0, 1.0);
+        let column_width = (grid.width / self.columns.len() as f32).min(WIDEST_COLUMN);
+        let row_height = (grid.height / self.rows.len() as f32).min(TALLEST_ROW);
+
+        for (column, words) in self.columns.iter().enumerate() {
+            draw_head(&mut scene, words, Area::new(grid.x + column_width * column as f32, 0.0, column_width, grid.y));
+        }
+
+        for (row, name) in self.rows.iter().enumerate() {
+            let y = grid.y + row_height * row as f32;
+            scene.text([0.0, y + row_height / 2.0], NAME.fit(name, names - 6.0), NAME);
+
+            let in_row: Vec<&Placed> = self.placed.iter().filter(|one| one.row == *name).collect();
+            for (column, words) in self.columns.iter().enumerate() {
+                let cell = Area::new(grid.x + column_width * column as f32, y, column_width, row_height);
+                let runs: Vec<&Placed> = in_row.iter().copied().filter(|one| one.column == *words).collect();
+                draw_cell(&mut scene, &runs, in_view, cell.inset(1.5, 1.5, 1.5, 1.5));
+            }
+        }
+        scene
+    }
+}
+
+fn draw_head(scene: &mut Scene, words: &[String], area: Area) {
+    if words.is_empty() {
+        scene.text([area.middle()[0], 7.0], HEAD.fit("defaults", area.width), HEAD);
+    }
+
+    for (line, text) in words.iter().take(MOST_HEAD_LINES).enumerate() {
+        // The value says more than the option's name.
+        let value = text.rsplit(' ').next().unwrap_or(text);
+        let shown = if HEAD.width(text) > area.width - 4.0 { HEAD.fit(value, area.width - 4.0) } else { text.clone() };
+        scene.text([area.middle()[0], 7.0 + HEAD_LINE * line as f32], shown, HEAD);
+    }
+}
+
+/// Runs that share a cell stand side by side in it.
+fn draw_cell(scene: &mut Scene, runs: &[&Placed], in_view: Option<RunId>, cell: Area) {
+    scene.tint(cell, ColorRole::Page, 1.0, 3.0);
+
+    for (index, &&Placed { id, run, .. }) in runs.iter().enumerate() {
+        let width = cell.width / runs.len() as f32;
+        let area = Area::new(cell.x + width * index as f32, cell.y, width - f32::from(runs.len() > 1), cell.height);
+        let status = Status::of(run.outcome);
+        let role = ColorRole::of_status(status);
+        scene.tint(area, role, 0.18, 3.0);
+        scene.spot(area, Subject::Run(id));
+
+        let style = TextStyle::small(role).bold().centre();
+        let speed = run.measured(Timed::Device).or(run.fps).filter(|_| status.is_good());
+        let symbol = status_symbol(status);
+        let text = speed.map_or_else(|| status_label(status), |fps| format!("{symbol} {fps}"));
+        if area.width > 10.0 {
+            scene.text(area.middle(), if style.width(&text) < area.width { text } else { symbol.into() }, style);
+        }
+
+        if in_view == Some(id) {
+            scene.outline(area, Pen::solid(ColorRole::Accent, 1.5));
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The table of runs.
+
+use super::table::Table;
+use crate::analysis::verdict::RunSummary;
+use crate::base::numerals::counted;
+use crate::base::units::Seconds;
+use crate::log::run::{Outcome, Run, Timed};
+use crate::log::scan::on_one_line;
+use crate::present::wording::labels::{options_text, stage_words};
+use crate::project::Project;
+use crate::project::link::LinkedRun;
+use crate::project::workspace::Workspace;
+
+/// An error is cut to this many characters.
+const LONGEST_ERROR: usize = 56;
+
+const HEADER: [&str; 13] = [
+    "Size",
+    "Result",
+    "Options",
+    "Stage",
+    "Error",
+    "Split into",
+    "Logged",
+    "Measured",
+    "Date",
+    "Duration",
+    "Device",
+    "From",
+    "Note",
+];
+
+impl Table {
+    /// A row for each listed run. Its first cell is the size and its second the result; columns that no run fills are
+    /// left out.
+    pub fn runs(workspace: &Workspace) -> Table {
+        let rows = workspace.listed_runs().map(|linked| cells(&workspace.project, linked));
+        Table::of(&HEADER, rows).without_empty_columns()
+    }
+}
+
+fn or_blank(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+fn cells(project: &Project, LinkedRun { run, key, .. }: &LinkedRun) -> Vec<String> {
+    let summary = RunSummary::of(run, &project.catalog);
+    let split = run.detail.as_ref().and_then(|detail| detail.stage_count());
+    let forms: Vec<&str> = run.forms.iter().map(|form| form.label).collect();
+    let version = run.version.as_ref().map(|version| format!(", version {version}"));
+
+    vec![
+        summary.size.map(String::from).or(summary.name).unwrap_or("not stated".into()),
+        run.outcome.to_string(),
+        options_text(&run.options),
+        or_blank(run.stage.filter(|_| run.outcome != Outcome::Compiled).map(stage_words)),
+        or_blank(error_text(run)),
+        or_blank(split.map(|split| counted(split.count, split.noun))),
+        or_blank(run.fps),
+        or_blank(run.measured(Timed::Device)),
+        or_blank(run.period.and_then(|period| date_text(period.start))),
+        or_blank(run.duration()),
+        or_blank(summary.device),
+        forms.join(", ") + &or_blank(version),
+        or_blank(project.settings.run_notes.get(key)),
+    ]
+}
+
+/// The log's own words where they are short, and otherwise what they mean.
+fn error_text(run: &Run) -> Option<String> {
+    let line = on_one_line(&run.error.as_ref()?.text);
+    if line.chars().count() <= LONGEST_ERROR {
+        return Some(line);
+    }
+
+    Some(match run.known_cause() {
+        Some(message) => message.title.clone(),
+        None => line.chars().take(LONGEST_ERROR).chain(['…']).collect(),
+    })
+}
+
+/// On the log's own clock, which has no zone.
+fn date_text(moment: Seconds) -> Option<String> {
+    let time = jiff::Timestamp::from_second(moment.0 as i64).ok()?;
+    Some(time.strftime("%Y-%m-%d %H:%M").to_string())
+}
