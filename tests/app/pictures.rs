@@ -4,10 +4,10 @@
 mod common;
 mod driver;
 
-use chipfit_model::project::Project;
 use chipfit::gui::command::{Command, Direction, Task};
 use chipfit::gui::view::{Selection, Tab};
 use chipfit_model::base::size::Size;
+use chipfit_model::project::Project;
 use chipfit_model::project::settings::Question;
 use common::root;
 use driver::{HD, User, Window, plain_window, window};

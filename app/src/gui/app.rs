@@ -4,8 +4,10 @@ use super::command::Command;
 use super::state::State;
 use super::update::Session;
 use super::{keys, theme, views};
+use crate::gui::command::Task;
 use eframe::egui::{Context, Ui, ViewportCommand};
 use std::path::PathBuf;
+use std::sync::mpsc::Receiver;
 
 const RECENT_KEY: &str = "recent";
 
@@ -37,6 +39,16 @@ impl App {
     /// Applies a command.
     pub fn send(&mut self, command: Command) {
         self.session.send(command);
+    }
+
+    /// Opens whatever files arrive, from now on.
+    pub fn open_on_request(&self, requests: Receiver<Vec<PathBuf>>) {
+        let mailbox = self.session.mailbox();
+        std::thread::spawn(move || {
+            for paths in requests.into_iter().filter(|paths| !paths.is_empty()) {
+                mailbox.post(Command::Queue(Task::Open(paths)));
+            }
+        });
     }
 
     /// Whether no job is running or waiting.

@@ -27,11 +27,17 @@ pub fn open_window(inputs: Inputs) -> Result<()> {
         viewport = viewport.with_icon(IconData { rgba: icon.rgba().to_vec(), width, height });
     }
 
+    #[cfg(target_os = "macos")]
+    let requests = super::finder::listen();
+
     let create = |context: &eframe::CreationContext| {
         let mut app = App::new(context, eframe::storage_dir(ID));
         if !inputs.is_empty() {
             app.send(Command::Queue(Task::Start(Box::new(inputs))));
         }
+        #[cfg(target_os = "macos")]
+        app.open_on_request(requests);
+
         Ok(Box::new(app) as Box<dyn eframe::App>)
     };
 

@@ -3,6 +3,8 @@
 pub mod app;
 pub mod command;
 mod derived;
+#[cfg(target_os = "macos")]
+mod finder;
 mod jobs;
 mod keys;
 pub mod launch;

@@ -166,9 +166,10 @@ impl<'a> Scenes<'a> {
     /// The user's choice, or else what bears on the verdict.
     pub fn graph_colour(self) -> GraphColour {
         let analysis = &self.snapshot.analysis;
+        let layers = &analysis.mapping.layers;
         let usual = if matches!(analysis.verdict.reason, Reason::Operators(_)) {
             GraphColour::Diagnostics
-        } else if analysis.mapping.layers_in(StageId(0)).is_empty() || self.state.lead == Chart::Layers {
+        } else if layers.iter().all(|layer| layer.stage == layers[0].stage) || self.state.lead == Chart::Layers {
             GraphColour::Memory
         } else {
             GraphColour::Stage

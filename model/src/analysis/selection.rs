@@ -95,8 +95,14 @@ impl Selector<'_> {
         })
     }
 
+    /// A run that was picked stands alone at its own size. At another, a run with its options takes over.
     fn is_allowed(&self, id: RunId) -> bool {
-        self.picked.is_none_or(|picked| picked == id)
+        let Some(picked) = self.picked.filter(|&picked| picked != id) else { return true };
+        let [picked, run] = [picked, id].map(|id| self.workspace.run(id));
+
+        picked.size() != self.size
+            && run.size() == self.size
+            && self.target.compiles_alike(&picked.options, &run.options)
     }
 
     /// No run is of another cut or precision than its own.

@@ -14,6 +14,7 @@ use super::jobs::{Jobs, Lane};
 use super::state::{Banner, State};
 use super::view::{Selection, ViewChange};
 use super::watch::Watcher;
+use crate::gui::jobs::Mailbox;
 use chipfit_model::analysis::Analysis;
 use chipfit_model::base::ids::{LayerId, LineId};
 use chipfit_model::log::run::Place;
@@ -65,6 +66,11 @@ impl Session {
 
         self.refresh();
         self.state.activity = self.jobs.activity();
+    }
+
+    /// The way to send commands from another thread.
+    pub fn mailbox(&self) -> Mailbox {
+        self.jobs.mailbox.clone()
     }
 
     /// Whether no job is running or waiting.

@@ -22,8 +22,8 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
     let all = ui.available_rect_before_wrap();
     let is_tall = scope.analysis.mapping.occupancy.unit_ids().count() > FEW_UNITS;
     let [main, side] = side_by_side(ui, "chips", all, 0.7);
-    let [upper, lower] = stacked(ui, "chips and memory", main, if is_tall { 0.68 } else { 0.52 });
-    let [limits, part] = stacked(ui, "chips side", side, 0.5);
+    let [upper, lower] = stacked(ui, "chips and memory", main, if is_tall { 0.64 } else { 0.46 });
+    let [limits, part] = stacked(ui, "chips side", side, 0.46);
 
     card(ui, upper, Chart::Chips.title(), "", |ui| occupancy(ui, scope));
     overview::chart_card(ui, scope, lower, Chart::Layers);

@@ -300,3 +300,14 @@ fn help(ui: &mut Ui, state: &State) {
         }
     });
 }
+
+#[cfg(test)]
+mod tests {
+    use super::typed_path;
+
+    #[test]
+    fn a_file_address_becomes_this_systems_path() {
+        let expected = if cfg!(windows) { r"C:\my models\a.onnx" } else { "/C:/my models/a.onnx" };
+        assert_eq!(typed_path(" \"file:///C:/my%20models/a.onnx\" ").to_str(), Some(expected));
+    }
+}

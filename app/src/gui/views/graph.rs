@@ -13,7 +13,7 @@ use crate::gui::widgets::canvas::Canvas;
 use crate::gui::widgets::{Segment, announce, card, from_right, segmented};
 use chipfit_model::layers::outline::{Member, OpenModules, Outline, Side};
 use chipfit_model::present::chart::Chart;
-use chipfit_model::present::chart::graph::camera::Viewport;
+use chipfit_model::present::chart::graph::camera::{Camera, Viewport};
 use chipfit_model::present::chart::graph::draw::GraphColour;
 use chipfit_model::present::chart::graph::layout::GraphLayout;
 use chipfit_model::present::chart::palette::ColorRole;
@@ -71,7 +71,10 @@ fn colours(ui: &mut Ui, scope: &mut Scope) {
         Segment::new(GraphColour::Diagnostics, "Rules", "Colour the layers that break one of the vendor's rules."),
     ];
 
-    if let Some(colour) = segmented(ui, &scope.scenes().graph_colour(), segments) {
+    let layers = &scope.analysis.mapping.layers;
+    let has_stages = layers.iter().any(|layer| layer.stage != layers[0].stage);
+    let offered = segments.into_iter().filter(|segment| has_stages || segment.value != GraphColour::Stage);
+    if let Some(colour) = segmented(ui, &scope.scenes().graph_colour(), offered) {
         scope.look(ViewChange::GraphColour(colour));
     }
 }
@@ -194,7 +197,14 @@ fn point_at(scope: &mut Scope, response: &Response, layout: &GraphLayout, viewpo
             open.insert(outline.name(member).into());
         }
 
-        scope.look(ViewChange::Camera(Some(viewport.camera(layout, first))));
+        // A module that is folded from far inside would take the view with it.
+        let is_in_sight = layout.block(first).area.overlaps(viewport.seen);
+        let camera = if is_in_sight {
+            viewport.camera(layout, first)
+        } else {
+            Camera { scale: viewport.scale, ..Camera::on(first) }
+        };
+        scope.look(ViewChange::Camera(Some(camera)));
         scope.look(ViewChange::OpenModules(open));
     }
 }

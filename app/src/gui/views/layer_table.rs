@@ -119,7 +119,12 @@ fn fitting_columns(scope: &Scope, mut room: f32) -> Vec<Column> {
     }
 
     kept.extend([Column::Shape, Column::Operators]);
-    kept.extend(TELLING_METRICS.into_iter().filter(|&metric| metric != charted).map(Column::Figure));
+    let is_known = |metric| {
+        (0..scope.analysis.mapping.layers.len()).any(|id| scope.analysis.metric(LayerId(id), metric).is_some())
+    };
+    kept.extend(
+        TELLING_METRICS.into_iter().filter(|&metric| metric != charted && is_known(metric)).map(Column::Figure),
+    );
 
     kept.retain(|&column| {
         room -= column_width(column) + GAP;

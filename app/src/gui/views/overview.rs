@@ -77,7 +77,9 @@ fn caption(scope: &Scope, chart: Chart) -> Caption {
     let mut caption = Caption { title: chart.title(), aside: String::new(), footnote: String::new() };
 
     match chart {
-        Chart::Layers => caption.aside = analysis.sized.as_ref().map(totals_text).unwrap_or_default(),
+        Chart::Layers => {
+            caption.aside = analysis.sized.as_ref().map(totals_text).unwrap_or_default().replace(", ", " · ");
+        }
         Chart::Graph => caption.title = "Where it is",
         Chart::Runs => caption.footnote = scope.snapshot.lessons.clone().unwrap_or_default(),
         Chart::Chips if !mapping.occupancy.rows.is_empty() => {

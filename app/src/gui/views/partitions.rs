@@ -37,8 +37,15 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
 
     card(ui, top, "", "", |ui| timeline(ui, scope));
     let [left, right] = side_by_side(ui, "partitions below", bottom, 0.45);
-    card(ui, left, "", "", |ui| layer_times(ui, scope));
-    match scope.snapshot.run().filter(|linked| !linked.run.search().is_empty()) {
+    let search = scope.snapshot.run().filter(|linked| !linked.run.search().is_empty());
+    let has_layers = mapping.schedule.stages.iter().any(|stage| !stage.speeds.is_empty());
+
+    if has_layers || search.is_none() {
+        card(ui, left, "", "", |ui| layer_times(ui, scope));
+    } else {
+        overview::chart_card(ui, scope, left, Chart::Budget);
+    }
+    match search {
         Some(linked) => search_card(ui, right, &linked.run),
         None => overview::chart_card(ui, scope, right, Chart::Budget),
     }

@@ -32,7 +32,8 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
         charts::fill(ui, scope, Chart::Runs);
     });
     card(ui, bottom, "Every run", "Logged is the compiler's own estimate. Measured is on the device.", |ui| {
-        table(ui, scope); });
+        table(ui, scope);
+    });
 }
 
 fn header(ui: &mut Ui, scope: &mut Scope) {

@@ -10,7 +10,7 @@ use crate::npu::speed::TimeKind;
 use crate::present::wording::speed::time_label;
 
 const ROW: f32 = 26.0;
-const NAMES: f32 = 118.0;
+
 const FIGURES: f32 = 110.0;
 
 /// The colour of a part of the frame, in every chart.
@@ -40,11 +40,12 @@ pub fn budget_chart(analysis: &Analysis, width: f32, height: f32) -> Scene {
     let allowed = analysis.question.target_fps.map(Fps::frame_time);
     let span = allowed.unwrap_or(frame).min(frame * 4.0).max(frame).max(total) * 1.04;
 
-    let row_height = ((height - 40.0) / parts.len() as f32).clamp(12.0, ROW * 2.2);
+    let row_height = ((height - 40.0) / parts.len() as f32).clamp(12.0, ROW * 3.0);
+    let names = TextStyle::body(ColorRole::Text).bold().widest(parts.iter().map(|part| time_label(part.kind))) + 10.0;
     let mut scene = Scene::new(width, height);
-    scene.plot = Area::new(NAMES, 18.0, width - NAMES - FIGURES, row_height * parts.len() as f32);
+    scene.plot = Area::new(names, 18.0, width - names - FIGURES, row_height * parts.len() as f32);
     let plot = scene.plot;
-    scene.x_axis(axis_ticks(span.0, plot.width / 70.0, |time| terse(Millis(time).to_string())));
+    scene.x_axis(axis_ticks(span.0, (plot.width / 70.0).max(3.0), |time| terse(Millis(time).to_string())));
 
     let mut clock = Millis(0.0);
     for (index, part) in parts.iter().enumerate() {

@@ -14,7 +14,7 @@ const LIMIT_AT: f64 = 0.58;
 /// The track ends at this many times the limit.
 const TRACK_END: f64 = 8.0;
 const LEAST_ROW: f32 = 26.0;
-const TALLEST_ROW: f32 = 52.0;
+const TALLEST_ROW: f32 = 64.0;
 
 /// The chart. Short of room, the emptiest resources are left out.
 pub fn limits_chart(analysis: &Analysis, baseline: Option<&Analysis>, width: f32, height: f32) -> Scene {
@@ -62,18 +62,22 @@ fn caption(scene: &mut Scene, resource: &Resource, area: Area) {
     scene.text([0.0, area.y + 7.0], style.fit(label, area.width - style.width(&figures) - 6.0), style);
 }
 
-fn meter(scene: &mut Scene, resource: &Resource, baseline: Option<Percent>, track: Area) {
-    let role = ColorRole::of_resource(resource);
-    let share = |percent: Percent| match percent.0 / 100.0 {
+/// Where a need lies along a track that has room past the limit, from 0 to 1.
+pub(super) fn share(percent: Percent) -> f64 {
+    match percent.0 / 100.0 {
         times @ ..1.0 => LIMIT_AT * times,
         times => LIMIT_AT + (1.0 - LIMIT_AT) * times.log(TRACK_END),
-    };
+    }
+}
+
+fn meter(scene: &mut Scene, resource: &Resource, baseline: Option<Percent>, track: Area) {
+    let role = ColorRole::of_resource(resource);
     let limit = track.x_at(LIMIT_AT);
     scene.tint(Area { width: limit, ..track }, ColorRole::Control, 1.0, 0.0);
 
     if let Some(needed) = resource.share() {
         scene.bar(track.filled(share(needed.value)), role, needed.origin);
-        let end = track.x_at(share(needed.value));
+        let end = track.x_at(share(needed.high));
         let times = format!("{:.1}×", needed.value.0 / 100.0);
         let style = TextStyle::small(role).bold();
         if needed.value > Percent(105.0) && end + style.width(&times) < track.right() {

@@ -1,16 +1,17 @@
 //! The hardware as a picture: a grid of units by stage, a chain of chips, or cores.
 
-use super::NEEDS_DEVICE;
 use super::palette::ColorRole;
 use super::scene::{Area, Pen, Point, Scene, Subject};
 use super::text_style::TextStyle;
+use super::{NEEDS_DEVICE, limits};
 use crate::base::numerals::counted;
-use crate::base::units::greatest_by;
+use crate::base::units::{Percent, greatest_by};
 use crate::npu::mapping::{Gauge, HardwareUnit, Occupancy, OccupancyRow, UnitId};
 use crate::npu::resource::Level;
 
 const GAP: f32 = 4.0;
 const LEAST_ROW: f32 = 15.0;
+const TALLEST_GAUGE: f32 = 52.0;
 const MUTED: TextStyle = TextStyle::small(ColorRole::Muted);
 const FIGURE: TextStyle = TextStyle::small(ColorRole::Text).right();
 
@@ -82,14 +83,14 @@ fn gauge_caption(scene: &mut Scene, area: Area, unit: &HardwareUnit, layout: Gau
     let gauge = &unit.gauges[index];
     let figure = percent_text(gauge);
     let count = unit.gauges.len() as f32;
-    let row = (area.height / count).min(34.0);
+    let row = (area.height / count).min(TALLEST_GAUGE);
     let cell = Area::new(area.x, area.y + row * index as f32, area.width, row);
 
     match layout {
         GaugeLayout::NamesAbove => {
             scene.text([cell.x, cell.y + 6.0], MUTED.fit(gauge.label, cell.width - FIGURE.width(&figure) - 2.0), MUTED);
             scene.text([cell.right(), cell.y + 6.0], figure, FIGURE);
-            Area::new(cell.x, cell.y + 14.0, cell.width, (row - 17.0).min(9.0))
+            Area::new(cell.x, cell.y + 14.0, cell.width, (row - 17.0).min(row * 0.3).max(4.0))
         }
         GaugeLayout::NamesBeside | GaugeLayout::FiguresBeside => {
             let mut names = 0.0;
@@ -104,8 +105,8 @@ fn gauge_caption(scene: &mut Scene, area: Area, unit: &HardwareUnit, layout: Gau
         GaugeLayout::SideBySide => {
             let column = area.width / count;
             let cell = Area::new(area.x + column * index as f32, area.middle()[1] - 4.0, column - 6.0, 8.0);
-            scene.text([cell.right(), cell.middle()[1]], figure, FIGURE);
-            cell.inset(0.0, 0.0, 42.0, 0.0)
+            scene.text([cell.right() - 40.0, cell.middle()[1]], figure, TextStyle::small(ColorRole::Text));
+            cell.inset(0.0, 0.0, 43.0, 0.0)
         }
         GaugeLayout::BareBars => cell.inset(0.0, 0.5, 0.0, (row - 7.5).max(0.5)),
     }
@@ -124,11 +125,24 @@ fn gauges(
         return scene.text(area.middle(), MUTED.fit(&counted(layers.len(), "layer"), area.width), MUTED.centre());
     }
 
+    // Once one gauge is past its limit, all leave room for that, and mark where the limit is.
+    let is_over = unit.gauges.iter().filter_map(|gauge| gauge.percent).any(|percent| percent.value > Percent(100.5));
+    let share = |percent: Percent| if is_over { limits::share(percent) } else { percent.0 / 100.0 };
+
     for (index, gauge) in unit.gauges.iter().enumerate() {
         let track = gauge_caption(scene, area, unit, layout, index);
-        scene.tint(track, ColorRole::Faint, 0.28, 0.0);
+
+        let full = track.filled(share(Percent(100.0)));
+        scene.tint(full, ColorRole::Faint, 0.28, 0.0);
+
         if let Some(percent) = gauge.percent.filter(|percent| percent.value.0 > 0.0) {
-            scene.bar(track.filled(percent.value.0 / 100.0), role_of(gauge), percent.origin);
+            scene.bar(track.filled(share(percent.value)), role_of(gauge), percent.origin);
+        }
+        if is_over {
+            scene.line(
+                [[full.right(), full.y - 2.0], [full.right(), full.bottom() + 2.0]],
+                Pen::solid(ColorRole::Text, 1.5),
+            );
         }
     }
 }
@@ -230,8 +244,9 @@ fn by_stage(scene: &mut Scene, rows: &[OccupancyRow], focus: Option<usize>) {
 fn packages(scene: &mut Scene, units: &[HardwareUnit], focus: Option<usize>) {
     let area = scene.area.inset(1.0, 1.0, 1.0, 14.0);
     let cell_for = |columns: usize| Area {
-        width: (area.width / columns as f32).min(420.0),
-        height: (area.height / units.len().div_ceil(columns) as f32).min(40.0 + 36.0 * units[0].gauges.len() as f32),
+        width: area.width / columns as f32,
+        height: (area.height / units.len().div_ceil(columns) as f32)
+            .min(26.0 + TALLEST_GAUGE * units[0].gauges.len() as f32),
         ..area
     };
 

@@ -10,9 +10,11 @@ use crate::analysis::sweep::{Curve, Strip};
 use crate::base::size::Size;
 use crate::base::units::Percent;
 use crate::npu::resource::{Resource, tightest};
-use crate::present::wording::labels::{need_text, run_mark_label};
+use crate::present::wording::labels::{need_text, run_mark_label, run_tally};
 
 const TOP: Percent = Percent(160.0);
+/// With more sizes than this among the runs, their marks only count them.
+const MOST_RUNS_NAMED: usize = 2;
 const LIMIT: Percent = Percent(100.0);
 /// The colour of the baseline's curves.
 pub(super) const BASELINE: ColorRole = ColorRole::Series(3);
@@ -276,7 +278,7 @@ impl StripChart<'_> {
         let y = self.plot.bottom() - 10.0;
         for &run in self.strip.runs.iter().rev().filter(|run| f64::from(run.size.width) <= widest(self.strip)) {
             let style = TextStyle::small(ColorRole::of_status(run.status()));
-            let text = run_mark_label(run);
+            let text = if self.strip.runs.len() > MOST_RUNS_NAMED { run_tally(run) } else { run_mark_label(run) };
             let x = self.x(run.size.width);
             let left = x - style.width(&text) - 12.0;
             self.scene.dot([x, y], 3.5, style.role);

@@ -1,5 +1,7 @@
 //! The table of runs.
 
+use std::collections::BTreeSet;
+
 use super::table::Table;
 use crate::analysis::verdict::RunSummary;
 use crate::base::numerals::counted;
@@ -34,7 +36,9 @@ impl Table {
     /// A row for each listed run. Its first cell is the size and its second the result; columns that no run fills are
     /// left out.
     pub fn runs(workspace: &Workspace) -> Table {
-        let rows = workspace.listed_runs().map(|linked| cells(&workspace.project, linked));
+        let devices: BTreeSet<_> =
+            workspace.listed_runs().map(|linked| (linked.run.device(), linked.run.chips())).collect();
+        let rows = workspace.listed_runs().map(|linked| cells(&workspace.project, linked, devices.len() > 1));
         Table::of(&HEADER, rows).without_empty_columns()
     }
 }
@@ -43,7 +47,7 @@ fn or_blank(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
-fn cells(project: &Project, LinkedRun { run, key, .. }: &LinkedRun) -> Vec<String> {
+fn cells(project: &Project, LinkedRun { run, key, .. }: &LinkedRun, names_device: bool) -> Vec<String> {
     let summary = RunSummary::of(run, &project.catalog);
     let split = run.detail.as_ref().and_then(|detail| detail.stage_count());
     let forms: Vec<&str> = run.forms.iter().map(|form| form.label).collect();
@@ -60,7 +64,7 @@ fn cells(project: &Project, LinkedRun { run, key, .. }: &LinkedRun) -> Vec<Strin
         or_blank(run.measured(Timed::Device)),
         or_blank(run.period.and_then(|period| date_text(period.start))),
         or_blank(run.duration()),
-        or_blank(summary.device),
+        or_blank(if names_device { summary.device } else { None }),
         forms.join(", ") + &or_blank(version),
         or_blank(project.settings.run_notes.get(key)),
     ]

@@ -204,8 +204,16 @@ pub fn metric_meaning(metric: Metric) -> &'static str {
 /// "✗ 1504x1504 failed", or "3008x2240: ✓ 3, ✗ 2".
 pub fn run_mark_label(run: RunMark) -> String {
     match run.status() {
-        Status::AtRisk => format!("{}: ✓ {}, ✗ {}", run.size, run.passes, run.failures),
+        Status::AtRisk => format!("{}: {}", run.size, run_tally(run)),
         status => format!("{} {} {}", status_symbol(status), run.size, status_words(status)),
+    }
+}
+
+/// "✓ 3, ✗ 2", or the symbol alone if all went the same way.
+pub fn run_tally(run: RunMark) -> String {
+    match run.status() {
+        Status::AtRisk => format!("✓ {}, ✗ {}", run.passes, run.failures),
+        status => status_symbol(status).into(),
     }
 }
 

@@ -8,6 +8,11 @@ use crate::log::scan::{Numbers, after};
 use crate::npu::hailo::detail::{Context, HailoDetail, MAX_CONTEXTS};
 
 const LONGEST_GIST: usize = 44;
+/// Reasons that name the compiler's own parts, and what they mean.
+const JARGON: [(&str, &str); 2] = [
+    ("nikorn is below", "Slower than the best so far"),
+    ("Automri finished with too many resources", "A context was too full"),
+];
 
 /// A candidate with the speed of each of its contexts.
 struct Tried {
@@ -29,9 +34,8 @@ pub struct Search {
 
 fn rejection(text: &str) -> Rejection {
     let text = text.trim();
-    // "Pro unikorn" is the compiler's name for its own estimate of the speed.
-    if text.to_lowercase().contains("unikorn is below") {
-        return Rejection { text: text.to_owned(), gist: "Slower than the best so far".into() };
+    if let Some((_, gist)) = JARGON.iter().find(|(words, _)| text.contains(words)) {
+        return Rejection { text: text.to_owned(), gist: (*gist).into() };
     }
 
     let end = [". ", ":", " (", " on context", " from "].iter().filter_map(|stop| text.find(stop)).min();

@@ -4,18 +4,19 @@ use strum::EnumIter;
 
 use super::blamed_items;
 use super::camera::{Camera, KEY_HEIGHT, Viewport};
-use super::layout::{Block, CutLine, GraphLayout, HEADER_HEIGHT, Link, ROW_GAP};
+use super::edges::is_in_view;
+use super::layout::{Block, CutLine, GraphLayout, HEADER_HEIGHT, Link};
 use crate::analysis::Analysis;
 use crate::analysis::metric::Metric;
 use crate::analysis::status::Status;
 use crate::base::figure::Origin;
-use crate::base::ids::{ItemId, LayerId, TensorId};
+use crate::base::ids::{ItemId, LayerId};
 use crate::base::numerals::counted;
 use crate::base::units::{Bytes, Quantity, greatest_by};
 use crate::layers::outline::{Member, Side};
 use crate::npu::rules::Severity;
 use crate::present::chart::palette::ColorRole;
-use crate::present::chart::scene::{Area, Pen, Point, Scene, Subject};
+use crate::present::chart::scene::{Area, Pen, Scene, Subject};
 use crate::present::chart::text_style::TextStyle;
 use crate::present::wording::labels::{metric_label, status_symbol};
 use crate::present::wording::notices::severity_words;
@@ -23,9 +24,7 @@ use crate::present::wording::notices::severity_words;
 /// Below this scale, text does not fit into a block.
 const READABLE: f32 = 0.62;
 /// Below this, blocks are only marks, and edges are left out.
-const DISCERNIBLE: f32 = 0.06;
-const THICKEST_EDGE: f32 = 9.0;
-const BEND_STEPS: usize = 8;
+pub(super) const DISCERNIBLE: f32 = 0.06;
 
 /// What the colour of a block shows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter)]
@@ -97,7 +96,9 @@ impl<'a> GraphChart<'a> {
         for frame in
             self.layout.frames.iter().filter(|frame| frame.area.overlaps(view.seen) && view.scale > DISCERNIBLE)
         {
-            scene.tint(within(view.area(frame.area), scene.area), ColorRole::Faint, 0.11, 6.0 * view.scale);
+            let area = within(view.area(frame.area), scene.area);
+            scene.tint(area, ColorRole::Accent, 0.018, 0.0);
+            scene.outline(area, Pen::solid(ColorRole::Faint, 0.6));
         }
 
         let links: Vec<&Link> = self.layout.links.iter().filter(|link| is_in_view(link, view)).collect();
@@ -118,7 +119,7 @@ impl<'a> GraphChart<'a> {
             self.name_frames(&mut scene, view);
             self.name_links(&mut scene, view, &links);
         }
-        self.draw_key(&mut scene, &standing);
+        self.draw_key(&mut scene, view, &standing);
         scene
     }
 
@@ -154,7 +155,7 @@ impl<'a> GraphChart<'a> {
         outline.items(&block.member).iter().filter_map(|&item| outline.on_device(item))
     }
 
-    fn is_hosts(&self, block: &Block) -> bool {
+    pub(super) fn is_hosts(&self, block: &Block) -> bool {
         self.layout.outline.side(block.member) != Side::Device
     }
 
@@ -168,7 +169,7 @@ impl<'a> GraphChart<'a> {
             let figures = self.layers(block).filter_map(|id| self.analysis.metric(id, metric));
             let Some(figure) = greatest_by(figures, |figure| figure.value) else { return plain("") };
             let share = (figure.value.number / standing.largest.max(f64::MIN_POSITIVE)) as f32;
-            return Paint { role: ColorRole::Accent, opacity: 0.03 + 0.45 * share, figure: figure.to_string() };
+            return Paint { role: ColorRole::Accent, opacity: 0.02 + 0.36 * share, figure: figure.to_string() };
         }
 
         if self.colour == GraphColour::Diagnostics {
@@ -229,7 +230,11 @@ impl<'a> GraphChart<'a> {
         }
 
         scene.tint(area, ColorRole::Card, 1.0, radius);
-        scene.tint(area, paint.role, paint.opacity, radius);
+        if is_blamed {
+            scene.tint(area, alarm, 0.1, radius);
+        } else {
+            scene.tint(area, paint.role, paint.opacity, radius);
+        }
         scene.spot(area, Subject::Member(block.member));
         scene.reserve(area);
 
@@ -275,65 +280,6 @@ impl<'a> GraphChart<'a> {
         scene.text([inside.right(), inside.y_at(0.27)], figure, TextStyle { role: ColorRole::Text, ..small }.right());
     }
 
-    /// A tensor without any padding, at the precision in question.
-    fn bytes(&self, tensor: TensorId) -> Option<Bytes> {
-        let sized = self.analysis.sized.as_ref()?;
-        let values: f64 = sized.network.model.plan.shape(tensor)?.iter().map(|&dim| sized.length(dim)).product();
-        Some(Bytes(values * f64::from(sized.precision.bits) / 8.0))
-    }
-
-    fn draw_link(&self, scene: &mut Scene, view: Viewport, link: &Link, thickest: Bytes) {
-        let bytes: Option<Bytes> = link.tensors.iter().map(|&tensor| self.bytes(tensor)).sum();
-        let is_hosts = [link.from, link.to].iter().all(|&index| self.is_hosts(&self.layout.blocks[index]));
-        let role = if is_hosts { ColorRole::Faint } else { ColorRole::Bar };
-        let pen = match bytes {
-            Some(bytes) => Pen::solid(
-                role,
-                ((1.0 + THICKEST_EDGE * (bytes / thickest).min(3.0).sqrt() as f32) * view.scale).max(0.7),
-            ),
-            None => Pen::dashed(role, 1.0),
-        };
-
-        let steps = if view.scale < 0.3 { 1 } else { BEND_STEPS };
-        let mut points = Vec::new();
-        for pair in link.points.windows(2).filter(|pair| pair[1][1] >= view.seen.y && pair[0][1] <= view.seen.bottom())
-        {
-            points.extend(bend(view.place(pair[0]), view.place(pair[1]), steps));
-        }
-
-        // A long edge is cut off just outside the chart, so that its dashes stay few.
-        for point in &mut points {
-            point[1] = point[1].clamp(-100.0, scene.area.height + 100.0);
-        }
-        points.dedup();
-        scene.line(points, pen);
-    }
-
-    /// Each shape is written where it leaves its block, and again where a long edge arrives.
-    fn name_links(&self, scene: &mut Scene, view: Viewport, links: &[&Link]) {
-        let Some(sized) = &self.analysis.sized else { return };
-        let style = scaled(TextStyle { size: 10.5, ..TextStyle::small(ColorRole::Muted) }, view.scale);
-        let mut named: Vec<&[TensorId]> = Vec::new();
-
-        for link in links {
-            let [first, .., last] = link.points[..] else { continue };
-            let starts_in_view = first[1] >= view.seen.y;
-            if starts_in_view && named.contains(&&link.tensors[..]) {
-                continue;
-            }
-            named.push(&link.tensors);
-
-            let more = if link.tensors.len() > 1 { format!(" +{}", link.tensors.len() - 1) } else { String::new() };
-            let text = sized.network.model.shape_text(link.tensors[0], &sized.shapes) + &more;
-            let at =
-                if starts_in_view { [first[0], first[1] + ROW_GAP / 2.0] } else { [last[0], last[1] - ROW_GAP / 2.0] };
-            let [x, y] = view.place(at);
-            if scene.area.contains([x, y]) {
-                scene.label(&[[x + 7.0, y], [x - style.width(&text) - 13.0, y]], &text, style);
-            }
-        }
-    }
-
     fn name_frames(&self, scene: &mut Scene, view: Viewport) {
         let style = scaled(TextStyle::small(ColorRole::Muted).bold(), view.scale);
         for frame in &self.layout.frames {
@@ -376,7 +322,8 @@ impl<'a> GraphChart<'a> {
         scene.spot(Area::new(0.0, y - 6.0, scene.area.width, 12.0), Subject::Cut(line.side));
     }
 
-    fn draw_key(&self, scene: &mut Scene, standing: &Standing) {
+    /// What the colours mean and, since its header may be far above, the module that is in view.
+    fn draw_key(&self, scene: &mut Scene, view: Viewport, standing: &Standing) {
         let text = match self.metric() {
             Some(metric) if standing.largest > 0.0 => {
                 format!("{}: the deeper the colour, the more. A module shows its largest.", metric_label(metric))
@@ -389,34 +336,32 @@ impl<'a> GraphChart<'a> {
         };
 
         let style = TextStyle::small(ColorRole::Muted);
-        scene.tint(Area { height: KEY_HEIGHT, ..scene.area }, ColorRole::Card, 0.94, 0.0);
-        scene.text([0.0, KEY_HEIGHT / 2.0 - 1.0], style.fit(&text, scene.area.width), style);
+        scene.tint(Area { height: KEY_HEIGHT, ..scene.area }, ColorRole::Card, 1.0, 0.0);
+
+        let y = KEY_HEIGHT / 2.0 - 1.0;
+        let mut room = scene.area.width;
+        if let Some(frame) = self.layout.frames.iter().rfind(|frame| frame.area.contains(view.seen.middle())) {
+            let bold = TextStyle::small(ColorRole::Text).bold().right();
+            let name = format!("▼ {}", bold.fit(&self.layout.outline.module(frame.module).name, room * 0.55));
+            room -= bold.width(&name) + 12.0;
+
+            scene.spot(
+                Area::new(room, 0.0, scene.area.width - room, KEY_HEIGHT),
+                Subject::Member(Member::Module(frame.module)),
+            );
+            scene.text([scene.area.width, y], name, bold);
+        }
+        scene.text([0.0, y], style.fit(&text, room), style);
     }
 }
 
 /// Sizes are rounded, since the window keeps the glyphs of each.
-fn scaled(style: TextStyle, scale: f32) -> TextStyle {
+pub(super) fn scaled(style: TextStyle, scale: f32) -> TextStyle {
     TextStyle { size: (2.0 * style.size * scale).round() / 2.0, ..style }
-}
-
-fn is_in_view(link: &Link, view: Viewport) -> bool {
-    let [first, .., last] = link.points[..] else { return false };
-    view.scale > DISCERNIBLE && first[1] <= view.seen.bottom() && last[1] >= view.seen.y
 }
 
 /// The area without what lies far outside the chart.
 fn within(area: Area, chart: Area) -> Area {
     let top = area.y.max(-20.0);
     Area::new(area.x, top, area.width, area.bottom().min(chart.bottom() + 20.0) - top)
-}
-
-/// An S from one point down to the next.
-fn bend([x0, y0]: Point, [x1, y1]: Point, steps: usize) -> impl Iterator<Item = Point> {
-    let steps = if (x1 - x0).abs() < 0.5 { 1 } else { steps };
-    (0..=steps).map(move |step| {
-        let along = step as f32 / steps as f32;
-        let across = along * along * (3.0 - 2.0 * along);
-        let down = 1.5 * along * (1.0 - along) + along.powi(3);
-        [x0 + (x1 - x0) * across, y0 + (y1 - y0) * down]
-    })
 }

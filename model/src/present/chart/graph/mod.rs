@@ -2,6 +2,7 @@
 
 pub mod camera;
 pub mod draw;
+mod edges;
 pub mod layout;
 mod rows;
 

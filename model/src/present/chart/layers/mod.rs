@@ -269,11 +269,13 @@ impl<'a> LayerChart<'a> {
         }
 
         self.name_one_layer(&mut scene, scale, &columns, network);
-        if let Some(limit) = limit {
-            name_limit(&mut scene, scale, limit);
+        if let Some(limit) = limit.filter(|limit| limit.available.number <= top) {
+            let places = [11.0, -11.0].map(|shift| [scale.plot.right(), scale.y(limit.available) + shift]);
+            let text = format!("{}: limit {}", limit.kind.label, limit.available);
+            scene.label(&places, &text, TextStyle::small(ColorRole::Over).bold().right());
         }
 
-        legend(&mut scene, self.swatches(largest_whole));
+        legend(&mut scene, self.swatches(largest_whole, limit.filter(|limit| limit.available.number > top)));
         scene
     }
 
@@ -342,7 +344,7 @@ impl<'a> LayerChart<'a> {
         scene.label(&[0.0, -9.0, -18.0, 9.0, 18.0, 36.0].map(|shift| [x, (y + shift).max(topmost)]), &text, style);
     }
 
-    fn swatches(&self, largest_whole: Option<Amount>) -> Vec<Swatch> {
+    fn swatches(&self, largest_whole: Option<Amount>, far_limit: Option<&Resource>) -> Vec<Swatch> {
         let metric = self.metric();
         let name = match self.analysis.mapping.held_label {
             Some(label) if metric == Metric::Held => label,
@@ -360,6 +362,13 @@ impl<'a> LayerChart<'a> {
             });
         }
 
+        if let Some(limit) = far_limit {
+            swatches.push(Swatch {
+                text: format!("Limit {}, far above", limit.available),
+                role: ColorRole::Over,
+                origin: None,
+            });
+        }
         if let Some(bytes) = largest_whole {
             let text = format!("Whole maps, computed: up to {bytes}, never held at once");
             swatches.push(Swatch { text, role: ColorRole::Grid, origin: Some(Origin::Computed) });
@@ -385,23 +394,12 @@ fn draw_whole_maps(scene: &mut Scene, columns: &[Column], largest: Amount) {
     }
 }
 
-fn name_limit(scene: &mut Scene, scale: Scale, limit: &Resource) {
-    let text = format!("{}: limit {}", limit.kind.label, limit.available);
-    let places = |shifts: [f32; 2]| shifts.map(|shift| [scale.plot.right(), scale.y(limit.available) + shift]);
-
-    if limit.available.number <= scale.top {
-        scene.label(&places([11.0, -11.0]), &text, TextStyle::small(ColorRole::Over).bold().right());
-    } else {
-        scene.label(&places([10.0, 28.0]), &format!("{text}, far above ↑"), TextStyle::small(ColorRole::Muted).right());
-    }
-}
-
 fn legend(scene: &mut Scene, swatches: Vec<Swatch>) {
     let style = TextStyle::small(ColorRole::Muted);
-    let mut x = LEFT;
+    let mut x = if scene.area.width > 600.0 { LEFT } else { 1.0 };
     for Swatch { text, role, origin } in swatches {
         let room = scene.area.width - x - 15.0;
-        if room < 40.0 {
+        if room < 90.0 {
             return;
         }
 
