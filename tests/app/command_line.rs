@@ -207,3 +207,15 @@ fn a_plan_is_printed_ranked_and_written() {
     assert_says(&shell.run(&format!("{line} --set card=m2")).2, &["none of these devices has an option 'card'"]);
     assert_eq!(shell.run("plan tiny.onnx --camera 720p --require-fps 1e6").0, 1);
 }
+
+#[test]
+fn the_launcher_starts_the_program_beside_it() {
+    let launched =
+        |argument: &str| std::process::Command::new(env!("CARGO_BIN_EXE_chipfitw")).arg(argument).output().unwrap();
+    assert!(launched("--version").status.success());
+
+    // On Windows the cause would wait in a message box.
+    if !cfg!(windows) {
+        assert_says(&String::from_utf8(launched("--no-such-flag").stderr).unwrap(), &["--no-such-flag"]);
+    }
+}

@@ -5,4 +5,6 @@ mod command_line;
 mod common;
 mod driver;
 mod files;
+mod graph;
+mod planning;
 mod views;

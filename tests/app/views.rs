@@ -39,9 +39,10 @@ fn each_sample_is_one_click_from_the_start_screen() {
         "A smaller input will not help",
         "fit in field (119)",
         "End the model at its head",
+        "It misses the target",
     ]) {
         window.click(sample.title);
-        assert_says(&window.text(), &["FAILED", says, "Sample, written by us"]);
+        assert_says(&window.text(), &[says, "Sample, written by us"]);
         window.press(Modifiers::COMMAND, Key::W);
     }
 }
@@ -151,10 +152,11 @@ fn the_table_sorts_and_folds() {
 #[test]
 fn a_selection_in_a_chart_holds_in_every_view() {
     let mut window = with_tiny_build();
+    window.click("Layers");
     window.click("Chart: Feature-map memory");
     assert_eq!(selected(&window), "/b/Conv");
     window.press(Modifiers::NONE, Key::J);
-    window.press(Modifiers::COMMAND, Key::Num3);
+    window.press(Modifiers::COMMAND, Key::Num4);
     assert_eq!((window.app().view.tab, selected(&window)), (Tab::Partitions, "/Add"));
 }
 

@@ -4,10 +4,11 @@ use crate::common::{CORE_LOG, deep, on, project, yolo};
 use crate::{Results, median, real_or, seconds};
 use chipfit::gui::app::App;
 use chipfit::gui::command::{Command, Done, Loading};
-use chipfit::gui::view::{Selection, Tab};
-use chipfit_model::base::ids::LayerId;
+use chipfit::gui::view::{Selection, Tab, ViewChange};
+use chipfit_model::base::ids::{ItemId, LayerId};
 use chipfit_model::base::size::Size;
 use chipfit_model::graph::onnx::write::encode;
+use chipfit_model::present::chart::graph::camera::Camera;
 use chipfit_model::samples::yolo::Yolo;
 use eframe::App as _;
 use eframe::egui::{Context, Pos2, RawInput, Rect, vec2};
@@ -65,6 +66,7 @@ pub fn measure(results: &mut Results) {
     for (name, model, target) in [("YOLO11l", detector, 4.0), ("5,000 layers", encode(&deep(1666)), 8.0)] {
         let mut slowest = (0.0, String::new());
         let mut latest = 0.0f64;
+        let mut graph = 0.0f64;
         for device in ["metis", "mx3", "hailo8l"] {
             let context = Context::default();
             let mut screen =
@@ -79,6 +81,15 @@ pub fn measure(results: &mut Results) {
                 slowest = if millis > slowest.0 { (millis, format!("{tab:?}, {device}")) } else { slowest };
             }
 
+            screen.send(Command::tab(Tab::Graph));
+            let all = screen.app.state().outline.as_ref().unwrap().all_modules();
+            screen.send(Command::Look(ViewChange::OpenModules(all)));
+            for scale in [0.0, 0.07, 0.3, 0.65, 1.0] {
+                let camera = Camera { scale, ..Camera::on(ItemId(100)) };
+                screen.send(Command::Look(ViewChange::Camera(Some(camera))));
+                graph = graph.max(1e3 * seconds(40, || screen.frame()));
+            }
+
             screen.send(Command::tab(Tab::Overview));
             screen.send(Command::BeginDrag);
             latest = latest
@@ -86,6 +97,7 @@ pub fn measure(results: &mut Results) {
         }
 
         results.at_most(&format!("Frame, {name}, slowest view ({})", slowest.1), slowest.0, "ms", target);
+        results.at_most(&format!("Frame, {name}, graph fully open, slowest zoom"), graph, "ms", 8.0);
         results.at_most(&format!("Frames until a slider move shows, {name}"), latest, "frames", 2.0);
     }
 }

@@ -8,14 +8,20 @@ mod frames;
 mod processes;
 
 use chipfit_model::analysis::analyse;
+use chipfit_model::analysis::plan::{PlanRequest, plan};
 use chipfit_model::analysis::progress::Progress;
 use chipfit_model::analysis::sweep::{MapGrid, sweep_map};
 use chipfit_model::graph::onnx::write::encode;
+use chipfit_model::layers::cut::Cut;
+use chipfit_model::present::chart::graph::layout::GraphLayout;
+use chipfit_model::project::Project;
+use chipfit_model::project::open::Loaded;
 use chipfit_model::project::workspace::Workspace;
 use chipfit_model::samples::yolo::Yolo;
 use common::{CORE_LOG, deep, on, root, size, workspace, yolo};
 use std::hint::black_box;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Instant;
 
 // The same as the program's.
@@ -112,6 +118,32 @@ fn logs(results: &mut Results) {
     results.at_most("Ten times the log", ratio, "times", 12.0);
 }
 
+fn layouts(results: &mut Results) {
+    let detector = real_or("models/yolo11l.onnx", || yolo(Yolo::V11l, "640"));
+
+    for (name, model, target) in [("YOLO11l", detector, 50.0), ("5,000 layers", encode(&deep(1666)), 1000.0)] {
+        let workspace = workspace(&[&model]);
+        let network = workspace.network(&Cut::default()).unwrap().unwrap();
+        let lay_out = || {
+            let outline = Arc::new(workspace.outline(&network));
+            GraphLayout::new(outline.clone(), &outline.all_modules()).unwrap()
+        };
+        results.at_most(&format!("Graph layout, fully open, {name}"), 1e3 * seconds(5, lay_out), "ms", target);
+    }
+}
+
+fn plans(results: &mut Results) {
+    let names = "yolo11n yolo11s yolo11m yolo11l yolov8n yolov8s yolov8m yolo26n yolov9s yolov10n".split(' ');
+    let mut project = Project::default();
+    for name in names {
+        let bytes = real_or(&format!("models/{name}.onnx"), || yolo(Yolo::V11l, "640"));
+        project.add_candidates(Loaded::from_bytes(name, &bytes).unwrap()).unwrap();
+    }
+
+    let time = seconds(5, || plan(&project.candidates, &project.catalog, &PlanRequest::of(&project)).unwrap());
+    results.at_most("A plan for ten models on all devices", time, "s", 1.0);
+}
+
 fn main() -> ExitCode {
     if let Some(exit) = processes::as_child() {
         return exit;
@@ -119,7 +151,10 @@ fn main() -> ExitCode {
 
     let mut results = Results::default();
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, Part); 6] = [
+    let parts: [(&str, Part); 9] = [
+        ("layout", layouts),
+        ("plan", plans),
+        ("export", processes::export),
         ("shapes", processes::against_onnx_tool),
         ("grids", grids),
         ("memory", processes::memory),

@@ -1,13 +1,19 @@
 //! What takes another process to measure: onnx-tool, the whole command, and peak memory.
 
 use crate::common::{root, yolo};
-use crate::{Results, detector, seconds};
+use crate::{Results, detector, median, seconds};
 use chipfit_model::analysis::analyse;
 use chipfit_model::base::size::Size;
+use chipfit_model::graph::builder::{Builder, ConvShape};
+use chipfit_model::graph::onnx::write::encode;
 use chipfit_model::project::settings::Question;
 use chipfit_model::samples::yolo::Yolo;
-use std::io::{Seek, SeekFrom, Write};
+use prost::Message;
+use std::ffi::OsStr;
+use std::io::Write;
 use std::process::{Command, ExitCode};
+use tempfile::NamedTempFile;
+use tract_onnx::pb::ModelProto;
 
 const CHILD: &str = "CHIPFIT_BENCH_CHILD";
 const GIGABYTE: u64 = 1_000_000_000;
@@ -53,30 +59,74 @@ pub fn as_child() -> Option<ExitCode> {
     Some(exit)
 }
 
-/// A protobuf key and a length, padded to five bytes so that the sizes around it are known beforehand.
-fn field(key: u8, length: u64) -> Vec<u8> {
-    let digits = (0..5).map(|digit| (length >> (7 * digit)) as u8 & 0x7f | if digit < 4 { 0x80 } else { 0 });
-    std::iter::once(key).chain(digits).collect()
+/// YOLO11l with all its weights, and 24 convolutions beside it that bring them to a gigabyte.
+fn large_model() -> NamedTempFile {
+    let mut extra = Builder::default();
+    let image = extra.input("images", &[1, 3, 640, 640]);
+    let mut map = extra.conv("/extra/stem", image, ConvShape::new(3, 1024, 1).stride(32));
+    for index in 0..24 {
+        map = extra.conv(&format!("/extra/{index}"), map, ConvShape::new(1024, 1024, 3));
+    }
+
+    let mut model = ModelProto::decode(&*yolo(Yolo::V11l, "640")).unwrap();
+    let extra = ModelProto::decode(&*encode(&extra.finish().unwrap())).unwrap().graph.unwrap();
+    let graph = model.graph.as_mut().unwrap();
+    graph.node.extend(extra.node);
+    graph.initializer.extend(extra.initializer);
+    graph.output.extend(extra.output);
+
+    for tensor in graph.initializer.iter_mut().filter(|tensor| !tensor.external_data.is_empty()) {
+        tensor.raw_data = vec![1; 4 * tensor.dims.iter().product::<i64>() as usize];
+        tensor.external_data.clear();
+        tensor.data_location = None;
+    }
+
+    let mut file = NamedTempFile::new().unwrap();
+    file.write_all(&model.encode_to_vec()).unwrap();
+    file
 }
 
-pub fn memory(results: &mut Results) {
-    // A second graph field merges with the first, and adds an initializer named "w" with a gigabyte of raw data.
-    let mut file = tempfile::NamedTempFile::new().unwrap();
-    let head = [
-        yolo(Yolo::V11l, "640"),
-        field(0x3a, GIGABYTE + 15),
-        field(0x2a, GIGABYTE + 9),
-        b"\x42\x01w".into(),
-        field(0x4a, GIGABYTE),
-    ];
-    file.write_all(&head.concat()).unwrap();
-    file.seek(SeekFrom::Current(GIGABYTE as i64 - 1)).and_then(|_| file.write_all(&[0])).unwrap();
-    let mut child = Command::new(std::env::current_exe().unwrap());
-    let status = output(child.env(CHILD, "1").arg("check").arg(file.path()).args(["--device", "metis"])).unwrap();
+/// The command line as a child that prints its peak memory.
+fn chipfit(arguments: &[&OsStr]) -> String {
+    output(Command::new(std::env::current_exe().unwrap()).env(CHILD, "1").args(arguments)).unwrap()
+}
+
+fn peak_memory(results: &mut Results, what: &str, status: &str) {
     match status.split_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next()?.parse::<f64>().ok()) {
         Some(kibibytes) => {
-            results.at_most("Peak memory of chipfit check on a 1 GB model", kibibytes / 1024.0, "MiB", 64.0);
+            results.at_most(&format!("Peak memory of {what} on a 1 GB model"), kibibytes / 1024.0, "MiB", 64.0);
         }
         None => println!("(peak memory is measured on Linux only)"),
     }
+}
+
+pub fn memory(results: &mut Results) {
+    let file = large_model();
+    peak_memory(
+        results,
+        "chipfit check",
+        &chipfit(&["check".as_ref(), file.path().as_ref(), "--device=metis".as_ref()]),
+    );
+}
+
+pub fn export(results: &mut Results) {
+    let file = large_model();
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("out.onnx");
+    let export =
+        || chipfit(&["export".as_ref(), file.path().as_ref(), "--size=1280".as_ref(), "-o".as_ref(), out.as_ref()]);
+
+    peak_memory(results, "chipfit export", &export());
+    assert!(out.metadata().unwrap().len() > GIGABYTE, "the gigabyte has to be written");
+
+    // An export waits for the disk, so the copy does too.
+    let copy = || {
+        std::fs::copy(file.path(), &out).unwrap();
+        std::fs::File::options().write(true).open(&out).unwrap().sync_all().unwrap();
+    };
+    let rounds: Vec<[f64; 2]> = (0..3).map(|_| [seconds(1, export), seconds(1, copy)]).collect();
+    let [ours, theirs] = [0, 1].map(|side| median(rounds.iter().map(|round| round[side]).collect()));
+
+    println!("exporting 1 GB: {ours:.2} s; copying it: {theirs:.2} s");
+    results.at_most("Exporting 1 GB, against copying it", ours / theirs, "times", 2.0);
 }

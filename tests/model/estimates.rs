@@ -112,7 +112,7 @@ fn advice_comes_with_the_line_to_paste() {
     ];
     for (id, expected) in cases {
         let workspace = Workspace::new(sample(id)).unwrap();
-        assert_says(&advice(&workspace, &Question::default()), expected);
+        assert_says(&advice(&workspace, &workspace.project.settings.question), expected);
     }
 }
 

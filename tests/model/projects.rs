@@ -46,7 +46,7 @@ fn a_project_opens_whole_from_this_release_and_from_format_1() {
         assert_eq!(report.analysis.sized.as_ref().unwrap().shape_text(LayerId(1)), "1x16x48x64");
         assert_eq!(
             report.baseline.as_ref().unwrap().analysis.sized.as_ref().unwrap().shape_text(LayerId(6)),
-            "1x20x16x16"
+            "1x20x24x32"
         );
         assert_says(&report.markdown(), &["Monday's build", "The skip", "3.30.0", "2048x2048"]);
         assert_holds(

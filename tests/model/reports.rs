@@ -127,3 +127,14 @@ fn each_method_is_given_with_its_own_origin() {
     project.settings.name_device(Some("mx3".into()), None);
     assert_says(&text(project, ReportFormat::Html), &["Input ports: computed as", "A-cores: estimated as"]);
 }
+
+#[test]
+fn markdown_names_the_blamed_nodes_and_the_end_nodes_even_without_a_model() {
+    assert_says(
+        &text(sample("metis"), ReportFormat::Markdown),
+        &["End nodes: /model.23/cv2.0", "To blame: /model.10/"],
+    );
+
+    let log_alone = project(&[include_bytes!("../../assets/samples/parse.log")]);
+    assert_says(&text(log_alone, ReportFormat::Markdown), &["To blame: /model.23/dfl/Reshape"]);
+}

@@ -4,7 +4,7 @@ use crate::common::*;
 use chipfit_model::analysis::analyse;
 use chipfit_model::analysis::status::Status;
 use chipfit_model::graph::onnx::write::encode;
-use chipfit_model::present::wording::notices::notice_text;
+use chipfit_model::present::wording::notices::notice_text_with_flag;
 use chipfit_model::present::wording::verdict::verdict_text;
 use chipfit_model::project::settings::{Description, Question, Remembered};
 use chipfit_model::project::workspace::Workspace;
@@ -14,7 +14,7 @@ use serde_json::json;
 fn notice(files: &[&[u8]], id: &str) -> Option<String> {
     let analysis = analyse(&workspace(files), &Question::default()).unwrap();
     let found = analysis.notices.iter().find(|notice| notice.id() == id)?;
-    Some(notice_text(&analysis, found))
+    Some(notice_text_with_flag(&analysis, found))
 }
 
 #[test]
@@ -113,4 +113,14 @@ fn what_a_log_does_not_state_is_said_to_be_assumed() {
     assert_says(&notice(&[b"Ran 100 frames\nAverage FPS: 100\n"], "assumed_chips").unwrap(), &["4 are assumed"]);
     assert_eq!(notice(&[MEMRYX_LOG.as_bytes()], "assumed_chips"), None);
     assert_says(&notice(&[&tiny(), METIS_SAMPLE.as_bytes()], "assumed_size").unwrap(), &["64x64"]);
+}
+
+#[test]
+fn a_layer_that_only_the_uncut_model_has_shows_that_the_decoding_was_left_in() {
+    let rejected = "[info] No successful assignment for concat17_dummy_1\n[info] Iteration failed on: no\n".repeat(3);
+    let log = format!("{rejected}[info] Builder fail with status 1: No valid partition found\n");
+    let answer = check(&[&yolo(Yolo::V8s, "640"), log.as_bytes()]);
+
+    assert_holds(&answer, json!({"/verdict/names/0": "concat17", "/verdict/origin": "estimated"}));
+    assert_says(answer["verdict"]["nodes"][0].as_str().unwrap(), &["/model.22/Concat"]);
 }

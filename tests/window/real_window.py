@@ -2,17 +2,19 @@
 
 usage: real_window.py BINARY
 
+It also opens a file through zenity's dialog, and runs the window under Wayland, in a headless weston of its own.
 It reads the window through Copy as Markdown and through its pixels. Pictures are left in target/real-window.
 """
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -22,10 +24,11 @@ ROOT: Path = Path(__file__).resolve().parents[2]
 SHARED: Path = ROOT.parent / "shared"
 PICTURES: Path = ROOT / "target/real-window"
 PATIENCE_SECONDS: int = 120
+FAILED_COLOUR: bytes = bytes.fromhex("cc3a14")
 # Places in the window at its first size: the verdict's badge, and the resolution strip.
 BADGE: str = "1x1+18+90"
-STRIP_Y: int = 790
-STRIP_X: tuple[int, int] = (100, 1300)
+STRIP_Y: int = 615
+STRIP_X: tuple[int, int] = (320, 1150)
 
 
 def run(*command: object, given: bytes = b"") -> bytes:
@@ -88,6 +91,8 @@ def opened(*arguments: object) -> Iterator[Window]:
     with tempfile.TemporaryDirectory() as home:
         environment = {**os.environ, "XDG_DATA_HOME": home, "XDG_RUNTIME_DIR": home, "WINIT_X11_SCALE_FACTOR": "1"}
         environment.pop("WAYLAND_DISPLAY", None)
+        # Without a session bus there is no portal, and file dialogs are zenity's.
+        environment["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path={home}/no-bus"
         process = subprocess.Popen([Path(sys.argv[1]).resolve(), *map(str, arguments)], env=environment, cwd=home)
         try:
             yield Window(process)
@@ -120,9 +125,51 @@ def contexts_and_their_speed() -> None:
         window.says("hailo", "115.9 FPS in 5 contexts" if SHARED.is_dir() else "9.56 FPS in 6 contexts")
 
 
+def a_file_comes_through_the_systems_dialog() -> None:
+    with opened("--sample", "metis") as window:
+        window.says("before-dialog", "1504x1504")
+        run("xdotool", "key", "ctrl+o")
+        dialog = int(wait_for("zenity", lambda: run("xdotool", "search", "--onlyvisible", "--class", "zenity")).split()[-1])
+        run("xdotool", "windowfocus", "--sync", dialog, "sleep", 1, "key", "ctrl+l", "sleep", 0.5)
+        run("xdotool", "type", "--delay", 30, ROOT / "tests/fixtures/tiny.core.log")
+        run("convert", "xwd:-", PICTURES / "dialog.png", given=run("xwd", "-silent", "-id", dialog))
+        run("xdotool", "sleep", 1, "key", "Return")
+
+        wait_for("the chosen file", lambda: run("xdotool", "search", "--name", "^chipfit - tiny.core.log"))
+        run("xdotool", "windowfocus", "--sync", window.id)
+        window.says("after-dialog", "250.0 FPS in 2 contexts")
+
+
+def the_window_draws_under_wayland() -> None:
+    with tempfile.TemporaryDirectory() as home, ExitStack() as running:
+        environment = {**os.environ, "XDG_DATA_HOME": home, "XDG_RUNTIME_DIR": home, "WAYLAND_DISPLAY": "wayland-test"}
+        environment.pop("DISPLAY", None)
+
+        def start(*command: object) -> subprocess.Popen[bytes]:
+            process = subprocess.Popen([str(word) for word in command], env=environment, cwd=home)
+            running.callback(process.wait)
+            running.callback(process.terminate)
+            return process
+
+        def shows_a_red_verdict() -> bool:
+            subprocess.run(["weston-screenshooter"], env=environment, cwd=home, timeout=30, check=True)
+            for picture in Path(home).glob("*.png"):
+                shutil.move(picture, PICTURES / "wayland.png")
+            return run("convert", PICTURES / "wayland.png", "-depth", "8", "rgb:-").count(FAILED_COLOUR) > 3000
+
+        screen = ["--width=1366", "--height=768", "--use-pixman", "--debug", "--idle-time=0", f"--log={home}/weston.log"]
+        start("weston", "--backend=headless-backend.so", "--socket=wayland-test", *screen)
+        wait_for("weston", (Path(home) / "wayland-test").exists)
+
+        app = start(Path(sys.argv[1]).resolve(), "--sample", "metis")
+        wait_for("the verdict under Wayland", lambda: app.poll() is not None or shows_a_red_verdict())
+        assert app.poll() is None, "the window ended by itself"
+
+
 if __name__ == "__main__":
     PICTURES.mkdir(parents=True, exist_ok=True)
     cases = [attention_comes_within_the_limit, a_smaller_input_will_not_help, contexts_and_their_speed]
+    cases += [a_file_comes_through_the_systems_dialog, the_window_draws_under_wayland]
     for case in cases:
         case()
     print(f"{len(cases)} passed, 0 failed")

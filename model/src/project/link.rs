@@ -129,6 +129,10 @@ impl LinkedRun {
             self.run.cut.end = Cut::whole(&automatic.model).end;
         }
 
+        if self.run.cut.end.is_empty() && self.names_decoding_layer(graphs, &as_exported, vendor, device) {
+            self.run.cut.end = Cut::whole(&automatic.model).end;
+        }
+
         let run = &self.run;
         let lacks_cut =
             |_| Mismatch::LacksCut(run.cut.end.first().or(run.cut.start.first()).cloned().unwrap_or_default());
@@ -164,6 +168,25 @@ impl LinkedRun {
         let wide_layers = self.links.wide_layers.iter().map(|&id| network.layer(id).name.clone()).collect();
         self.sized = SizedLayers::new(&network, run.size(), &Precision { wide_layers, ..Precision::default() }).ok();
         Ok(())
+    }
+
+    /// Whether a failure that points to the decoding blames a layer whose name only the uncut model has.
+    fn names_decoding_layer(
+        &self,
+        graphs: &LayerGraphs,
+        cut: &SizedLayers,
+        vendor: &dyn Vendor,
+        device: &Device,
+    ) -> bool {
+        let run = &self.run;
+        let names = blamed_names(&run.findings);
+        let suggests_cut = run.known_cause().is_some_and(|message| message.suggests_cut);
+        let (Some(name), true) = (names.layers.first(), suggests_cut) else { return false };
+
+        let has_it = |sized: &SizedLayers| vendor.link(run, sized, device).get(name).is_some();
+        let whole = graphs.at_cut(&Cut::whole(&cut.network.model));
+        !has_it(cut)
+            && whole.and_then(|whole| SizedLayers::new(&whole, None, &cut.precision)).is_ok_and(|whole| has_it(&whole))
     }
 
     /// Gives a run without a size the one that its input bytes show, or else the export's.

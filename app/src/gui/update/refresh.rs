@@ -280,7 +280,7 @@ impl Session {
             });
         }
 
-        if view.tab == Tab::Log {
+        if view.tab == Tab::Log || (view.tab == Tab::Overview && snapshot.network().is_none()) {
             let workspace = snapshot.workspace.clone();
             let key = LogKey { revision: freshness.shown, view: view.log.clone() };
             freshness.log.refresh(&mut self.jobs, key, move |key, _| Done::LogRows(LogRows::of(&workspace, &key.view)));

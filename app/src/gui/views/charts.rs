@@ -9,7 +9,7 @@ use crate::gui::view::Selection;
 use crate::gui::widgets::canvas::{Canvas, show_canvas};
 use chipfit_model::present::chart::Chart;
 use chipfit_model::present::chart::scene::{Scene, Subject};
-use chipfit_model::present::chart::stages::SPEED_ROW;
+use chipfit_model::present::chart::stages::{AXIS_HEIGHT, SPEED_ROW};
 use chipfit_model::present::chart::strip::strip_size_at;
 
 /// Room for a scroll bar beside a chart's figures.
@@ -67,7 +67,22 @@ pub fn fill(ui: &mut Ui, scope: &mut Scope, chart: Chart) -> Canvas {
     }
 
     let area = ScrollArea::vertical().id_salt(chart.id()).auto_shrink(false).min_scrolled_height(0.0);
-    area.show(ui, |ui| show(ui, scope, vec2(room.x - SCROLL_BAR, least), chart)).inner
+    let width = room.x - SCROLL_BAR;
+    if chart != Chart::Stages {
+        return area.show(ui, |ui| show(ui, scope, vec2(width, least), chart)).inner;
+    }
+
+    // The time axis stays in sight under the rows.
+    let mut scene = scope.scenes().scene(chart, width, least).unwrap_or_default();
+    let axis = scene.below_plot();
+    scene.is_clipped = true;
+
+    ui.spacing_mut().item_spacing.y = 0.0;
+    let rows = vec2(width, least - AXIS_HEIGHT);
+    let shown = area.max_height(room.y - AXIS_HEIGHT).show(ui, |ui| paint(ui, rows, chart, |_, _| scene)).inner;
+    show_canvas(ui, vec2(width, AXIS_HEIGHT), "Time axis", |_, _| axis);
+    respond(&shown, scope, chart);
+    shown
 }
 
 /// All layers of one stage by their time. Only those in sight are drawn.

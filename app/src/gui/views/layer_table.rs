@@ -17,6 +17,7 @@ use chipfit_model::base::units::{Amount, greatest_by};
 use chipfit_model::layers::Layer;
 use chipfit_model::layers::sized::SizedLayers;
 use chipfit_model::present::chart::palette::ColorRole;
+use chipfit_model::present::chart::text_style::TextStyle;
 use chipfit_model::present::wording::labels::{metric_label, status_symbol};
 use eframe::egui::{Align, Button, FontId, Label, RichText, Role, Sense, TextEdit, Ui};
 use egui_extras::TableBuilder;
@@ -227,19 +228,20 @@ fn layer_cell(ui: &Ui, scope: &Scope, sized: &SizedLayers, id: LayerId, column: 
 
 fn name_cell(ui: &Ui, scope: &Scope, layer: &Layer, id: LayerId) -> RichText {
     let verdict = &scope.analysis.verdict;
+    let name = TextStyle::body(ColorRole::Text).bold().fit(&layer.name, ui.available_width() - 6.0);
     let diagnosed =
         scope.analysis.diagnostics.iter().filter(|found| found.layer == id).map(|found| found.severity).max();
     let mark =
         if verdict.blame.layers.contains(&id) { Some(verdict.status) } else { diagnosed.map(Status::of_severity) };
 
     if let Some(status) = mark {
-        strong(ui, format!("{} {}", status_symbol(status), layer.name), ColorRole::of_status(status))
+        strong(ui, format!("{} {}", status_symbol(status), name), ColorRole::of_status(status))
     } else if layer.consumers.is_empty() {
-        format!("{} (end)", layer.name).into()
+        format!("{name} (end)").into()
     } else if scope.state.view.hovered == Some(id) {
-        tinted(ui, &layer.name, ColorRole::Accent)
+        tinted(ui, name, ColorRole::Accent)
     } else {
-        tinted(ui, &layer.name, ColorRole::Text)
+        tinted(ui, name, ColorRole::Text)
     }
 }
 

@@ -29,10 +29,10 @@ const EXCERPT_LINES: usize = 4;
 const EXCERPT_CHARACTERS: usize = 520;
 const MOST_LINKED_LAYERS: usize = 6;
 
-/// Draws the tab.
-pub fn show(ui: &mut Ui, scope: &mut Scope) {
+/// Draws the log in a card.
+pub fn show(ui: &mut Ui, scope: &mut Scope, rect: Rect) {
     let state = scope.state;
-    card(ui, ui.available_rect_before_wrap(), "", "", |ui| {
+    card(ui, rect, "", "", |ui| {
         if scope.snapshot.workspace.project.sources.is_empty() {
             let wanted = state.project.catalog.files_wanted().join("\n");
             return placeholder(ui, &format!("No log is open. Drop one here, or paste its text.\n\n{wanted}"));

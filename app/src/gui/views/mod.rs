@@ -150,7 +150,7 @@ fn page(ui: &mut Ui, scope: &mut Scope) {
             Tab::Partitions => partitions::show(ui, scope),
             Tab::Chips => chips::show(ui, scope),
             Tab::Resolution => resolution::show(ui, scope),
-            Tab::Log => log::show(ui, scope),
+            Tab::Log => log::show(ui, scope, ui.available_rect_before_wrap()),
         }
     });
 }

@@ -1,21 +1,24 @@
 //! What decides the verdict, and beside it all else that moves with the slider.
 
+use chipfit_model::base::numerals::counted;
 use chipfit_model::present::wording::labels::totals_text;
 use chipfit_model::present::wording::notices::notice_text;
 use chipfit_model::present::wording::speed::range_text;
 use eframe::egui::{Align, Layout, Rect, Ui};
 
 use super::scope::Scope;
-use super::{charts, devices, graph};
+use super::{charts, devices, graph, log};
+use crate::gui::views::Tab;
 use crate::gui::widgets::split::{columns, side_by_side, stacked};
 use crate::gui::widgets::{card, note};
 use chipfit_model::analysis::notice::Notice;
 use chipfit_model::npu::mapping::Timing;
 use chipfit_model::present::chart::Chart;
-use chipfit_model::present::chart::lead::time_chart;
+use chipfit_model::present::chart::lead::brief_time_chart;
 
 /// A card that is lower than this has its footnote beside its title.
 const ROOM_FOR_FOOTNOTE: f32 = 235.0;
+const PROMPT_HEIGHT: f32 = 70.0;
 
 /// Draws the tab.
 pub fn show(ui: &mut Ui, scope: &mut Scope) {
@@ -24,17 +27,13 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
     let lead = scope.state.lead;
 
     if analysis.device.is_none() && analysis.mapping.schedule.stages.is_empty() && analysis.resources.is_empty() {
-        let share = match (&analysis.sized, scope.snapshot.run()) {
-            (None, _) => 0.2,
-            (Some(_), Some(_)) => 0.8,
-            (Some(_), None) => 0.5,
-        };
-        let [top, bottom] = stacked(ui, "overview without a device", all, share);
-        chart_card(ui, scope, top, lead);
+        let share = if scope.snapshot.run().is_some() { 1.0 - PROMPT_HEIGHT / all.height() } else { 0.5 };
+        let [top, bottom] = stacked(ui, "overview without a device", all, share.max(0.5));
+        chart_card(ui, scope, top, if analysis.sized.is_some() { lead } else { Chart::Layers });
         return devices::prompt(ui, scope, bottom);
     }
 
-    let mut others = vec![time_chart(&analysis.mapping), Chart::Limits, Chart::Layers, Chart::Chips];
+    let mut others = vec![brief_time_chart(&analysis.mapping), Chart::Limits, Chart::Layers, Chart::Chips];
     if others[0] == Chart::Budget && lead == Chart::Budget {
         others.insert(0, Chart::Times);
     }
@@ -87,6 +86,9 @@ fn caption(scope: &Scope, chart: Chart) -> Caption {
             caption.footnote.clone_from(&mapping.occupancy.note);
         }
         Chart::Budget => {
+            if let Timing::Sequential(terms) = mapping.schedule.timing {
+                caption.aside = counted(mapping.schedule.stages.len(), terms.noun);
+            }
             let tuning = analysis.notices.iter().filter(|notice| matches!(notice, Notice::AssumedTuning(_)));
             let sentences = range_text(mapping).into_iter().chain(tuning.map(|notice| notice_text(analysis, notice)));
             caption.footnote = sentences.collect::<Vec<_>>().join(" ");
@@ -99,7 +101,10 @@ fn caption(scope: &Scope, chart: Chart) -> Caption {
             caption.title = title;
             if mapping.schedule.slowest().is_some() {
                 caption.aside = aside.into();
-                caption.footnote.clone_from(&mapping.schedule.note);
+                caption.footnote = match range_text(mapping) {
+                    Some(range) if scope.state.lead == chart => range,
+                    _ => mapping.schedule.note.clone(),
+                };
             }
         }
         _ => {}
@@ -109,6 +114,11 @@ fn caption(scope: &Scope, chart: Chart) -> Caption {
 
 /// A chart in a card, with what there is to say about it.
 pub fn chart_card(ui: &mut Ui, scope: &mut Scope, rect: Rect, chart: Chart) {
+    // Without a model there are no layers to draw, and the log is all there is to see.
+    if chart == Chart::Layers && scope.analysis.sized.is_none() && scope.state.view.tab == Tab::Overview {
+        return log::show(ui, scope, rect);
+    }
+
     let Caption { title, mut aside, mut footnote } = caption(scope, chart);
     if rect.height() < ROOM_FOR_FOOTNOTE && chart != scope.state.lead {
         let text = std::mem::take(&mut footnote);

@@ -46,10 +46,11 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
         }
     });
 
-    card(ui, bottom, CURVES, "The best rows. A dot is the size that was chosen.", |ui| {
-        if let Some(Ok(plan)) = plan {
+    card(ui, bottom, CURVES, "The best rows. A dot is the size that was chosen.", |ui| match plan {
+        Some(Ok(plan)) if plan.rows.iter().any(|row| row.curve.len() > 1) => {
             show_plot(ui, CURVES, &Plot::of_plan(plan), None);
         }
+        _ => placeholder(ui, "No row has several sizes that fit."),
     });
 }
 

@@ -28,17 +28,27 @@ pub fn lead_chart(workspace: &Workspace, analysis: &Analysis) -> Chart {
     }
 
     let mapping = &analysis.mapping;
-    if verdict.status.is_good() && !mapping.budget.parts.is_empty() {
+    if verdict.status.is_good()
+        && (mapping.budget.parts.len() > 1 || (analysis.target().is_some() && !mapping.budget.parts.is_empty()))
+    {
         Chart::Budget
-    } else if workspace.listed_runs().count() > 2 {
+    } else if workspace.listed_runs().count() > 2 && !verdict.status.is_good() {
         Chart::Runs
     } else if mapping.schedule.slowest().is_some() {
-        time_chart(mapping)
+        brief_time_chart(mapping)
     } else if analysis.sized.is_none() && !analysis.resources.is_empty() {
         Chart::Limits
     } else {
         Chart::Layers
     }
+}
+
+/// The same for a small card, in which many stages would be hairlines.
+pub fn brief_time_chart(mapping: &Mapping) -> Chart {
+    const MOST_STAGES: usize = 12;
+
+    let is_crowded = mapping.schedule.stages.len() > MOST_STAGES && !mapping.budget.parts.is_empty();
+    if is_crowded { Chart::Budget } else { time_chart(mapping) }
 }
 
 /// The stages in time or, where a single bar would say nothing, the parts of the frame.

@@ -287,6 +287,21 @@ impl Scene {
         self.spots.iter().find(|(_, own)| own == subject).map(|(area, _)| *area)
     }
 
+    /// The axis under the plot as a scene by itself, to stay in sight while the plot scrolls.
+    pub fn below_plot(&self) -> Scene {
+        let top = self.plot.bottom();
+        let mut axis = Scene::new(self.area.width, self.area.height - top);
+
+        for mark in &self.marks {
+            if let Mark::Text([x, y], text, style) = mark
+                && *y > top
+            {
+                axis.text([*x, y - top], text, *style);
+            }
+        }
+        axis
+    }
+
     /// Quiet grid lines with labels on the left.
     pub fn y_axis(&mut self, ticks: impl IntoIterator<Item = Tick>) {
         for Tick { share, label } in ticks {

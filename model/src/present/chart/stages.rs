@@ -16,11 +16,14 @@ use std::ops::Range;
 /// From this width on, each row also names its slowest layer and its traffic.
 const WIDE: f32 = 560.0;
 const FIGURE_WIDTH: f32 = 76.0;
+/// The column of names is as wide as the widest of this many.
+const MOST_MEASURED: usize = 100;
 /// The height of one layer in [`layer_times_chart`].
 pub const SPEED_ROW: f32 = 17.0;
 /// A row is never lower than its text, so a long timeline scrolls.
-const LEAST_ROW: f32 = 13.0;
-const AXIS_HEIGHT: f32 = 20.0;
+const LEAST_ROW: f32 = 14.0;
+/// The room under the timeline's rows.
+pub const AXIS_HEIGHT: f32 = 20.0;
 const PLAIN: TextStyle = TextStyle::small(ColorRole::Text);
 const MUTED: TextStyle = TextStyle::small(ColorRole::Muted);
 
@@ -59,7 +62,7 @@ impl Rows {
 
     /// `None` if it lies outside the view.
     fn bar(self, index: usize, start: Millis, length: Millis) -> Option<Area> {
-        let thickness = (self.row_height - 4.0).min(16.0);
+        let thickness = (self.row_height - 4.0).min(self.row_height * 0.66);
         let width = (self.x(start + length) - self.x(start)).max(1.5);
         let is_in_view = start + length >= self.start && start <= self.start + self.length;
         is_in_view.then(|| Area::new(self.x(start), self.row(index).middle()[1] - thickness / 2.0, width, thickness))
@@ -120,7 +123,7 @@ impl<'a> Timeline<'a> {
             .chain(self.waits().map(|part| time_label(part.kind)));
         let names = PLAIN.bold().widest(names) + 8.0;
         let row_count = (schedule.stages.len() + self.waits().count()) as f32;
-        let row_height = ((height - AXIS_HEIGHT) / row_count).clamp(LEAST_ROW, 30.0);
+        let row_height = ((height - AXIS_HEIGHT) / row_count).clamp(LEAST_ROW, 44.0);
 
         let mut scene = Scene::new(width, height);
         scene.plot = Area::new(names, 0.0, width - names - FIGURE_WIDTH - details, row_height * row_count);
@@ -272,7 +275,7 @@ pub fn layer_times_chart(
         return Scene::empty(width, height, why);
     };
 
-    let names = (width * 0.45).min(260.0);
+    let names = (width * 0.45).min(PLAIN.widest(speeds.iter().take(MOST_MEASURED).map(|speed| speed.name.as_str())));
 
     let mut scene = Scene::new(width, height);
     for (row, LayerSpeed { name, fps, layer }) in

@@ -231,15 +231,15 @@ impl StripChart<'_> {
         let SizeLimits { safe, largest } = self.strip.limits;
         let y = self.y(LIMIT);
 
-        if let Some(kind) = self.strip.first_limit
-            && largest == Reach::NoSize
-        {
+        if largest == Reach::NoSize {
+            let smallest = self.strip.rows.first().and_then(|row| tightest(&row.resources));
+            let text = match smallest.filter(|resource| resource.is_fatal()) {
+                Some(resource) => format!("{}: over at every size", resource.kind.label),
+                None => "No size mends this".into(),
+            };
+
             let places = [[self.plot.x + 6.0, y + 11.0], [self.plot.x + 6.0, y - 10.0]];
-            self.scene.label(
-                &places,
-                &format!("{}: over at every size", kind.label),
-                TextStyle::small(ColorRole::Over).bold(),
-            );
+            self.scene.label(&places, &text, TextStyle::small(ColorRole::Over).bold());
         }
 
         if let Some(size) = safe.edge() {

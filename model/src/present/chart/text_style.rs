@@ -112,7 +112,10 @@ impl TextStyle {
 
         if text.starts_with('/') {
             let kept: usize = text.chars().rev().take_while(fits).map(char::len_utf8).sum();
-            format!("…{}", &text[text.len() - kept..])
+            let tail = &text[text.len() - kept..];
+
+            // A whole part of the path reads better than a few more letters.
+            format!("…{}", tail.find('/').filter(|&at| 2 * at < tail.len()).map_or(tail, |at| &tail[at..]))
         } else {
             text.chars().take_while(fits).chain(['…']).collect()
         }

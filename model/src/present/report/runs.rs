@@ -54,7 +54,7 @@ fn cells(project: &Project, LinkedRun { run, key, .. }: &LinkedRun, names_device
     let version = run.version.as_ref().map(|version| format!(", version {version}"));
 
     vec![
-        summary.size.map(String::from).or(summary.name).unwrap_or("not stated".into()),
+        summary.size.map_or("not stated".into(), String::from),
         run.outcome.to_string(),
         options_text(&run.options),
         or_blank(run.stage.filter(|_| run.outcome != Outcome::Compiled).map(stage_words)),

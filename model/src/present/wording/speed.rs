@@ -13,7 +13,7 @@ pub fn time_label(kind: TimeKind) -> &'static str {
         TimeKind::Compute => "Compute",
         TimeKind::Switching => "Switching",
         TimeKind::Memory => "Waiting for DDR",
-        TimeKind::Streaming => "Frames in and out",
+        TimeKind::Streaming => "Frame transfer",
         TimeKind::Link => "Host link",
     }
 }

@@ -30,6 +30,8 @@ const FAR_LIMIT: f64 = 3.0;
 /// Whole maps get a lane of their own, since no limit applies to them, where the chart is this tall.
 const ROOM_FOR_LANE: f32 = 170.0;
 const LANE: f32 = 22.0;
+/// More stages than this are only numbered.
+const MOST_NAMED_IN_FULL: usize = 8;
 
 /// What the two charts of layers show.
 pub struct LayerChart<'a> {
@@ -226,7 +228,8 @@ impl<'a> LayerChart<'a> {
             );
             let style = TextStyle::small(role);
             let number = stage.name.rsplit(' ').next().unwrap_or_default();
-            let name = [&stage.name, number].into_iter().find(|name| style.width(name) + 6.0 < band.width);
+            let full = if mapping.schedule.stages.len() > MOST_NAMED_IN_FULL { number } else { &stage.name };
+            let name = [full, number].into_iter().find(|name| style.width(name) + 6.0 < band.width);
             if let Some(name) = name.filter(|_| with_names && !named.contains(&id)) {
                 named.push(id);
                 scene.label(&[[band.x + 1.0, band.y + 10.0]], name, style);

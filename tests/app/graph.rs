@@ -1,0 +1,91 @@
+//! The Graph tab.
+
+use crate::common::*;
+use crate::driver::*;
+use chipfit::gui::command::Command;
+use chipfit_model::present::chart::graph::camera::Viewport;
+use chipfit_model::present::chart::graph::layout::GraphLayout;
+use eframe::egui::{Event, Key, Modifiers, Pos2, vec2};
+
+fn on_graph(sample: &str) -> Window {
+    let mut window = plain_window();
+    window.open_sample(sample);
+    window.click("Graph");
+    window
+}
+
+fn layout(window: &Window) -> &GraphLayout {
+    window.app().layout().unwrap()
+}
+
+/// Where a point of the layout is in the window, if it is in sight.
+fn on_screen(window: &Window, point: [f32; 2]) -> Option<Pos2> {
+    let chart = window.widget("Chart: Graph").rect();
+    let viewport = Viewport::new(layout(window), window.app().view.graph.camera, chart.width(), chart.height());
+    viewport.seen.contains(point).then(|| chart.min + viewport.place(point).into())
+}
+
+fn block_named(window: &Window, name: &str) -> Option<Pos2> {
+    let layout = layout(window);
+    on_screen(window, layout.blocks.iter().find(|block| layout.outline.name(block.member) == name)?.area.middle())
+}
+
+fn drag(window: &mut Window, from: Pos2, to: Pos2) {
+    window.give(Event::PointerMoved(from));
+    window.drag_at(from);
+    window.settle();
+    window.give(Event::PointerMoved(to));
+    window.drop_at(to);
+    window.settle();
+}
+
+#[test]
+fn it_opens_on_the_blamed_node_and_a_click_selects_without_moving() {
+    let mut window = on_graph("metis");
+    let softmax = block_named(&window, "/model.10/m/m.0/attn/Softmax").unwrap();
+    assert!(layout(&window).blocks.iter().any(|block| block.label == "/model.2"));
+
+    drag(&mut window, softmax, softmax);
+    assert_says(&window.text(), &["/model.10/m/m.0/attn/Softmax", "axis"]);
+    assert_eq!(block_named(&window, "/model.10/m/m.0/attn/Softmax").unwrap().y, softmax.y);
+}
+
+#[test]
+fn a_module_opens_on_a_click_and_the_view_pans_and_fits() {
+    let mut window = on_graph("speed");
+    let module = block_named(&window, "/model.2").unwrap();
+    drag(&mut window, module, module);
+    let first = block_named(&window, "/model.2/cv1/conv/Conv").unwrap();
+    assert_eq!(first.y, module.y);
+
+    drag(&mut window, first, first - vec2(0.0, 100.0));
+    assert_eq!(block_named(&window, "/model.2/cv1/conv/Conv").unwrap().y, first.y - 100.0);
+
+    assert_eq!(block_named(&window, "/model.22"), None);
+    window.click("Fit");
+    assert!(block_named(&window, "/model.22").is_some());
+}
+
+#[test]
+fn a_search_selects_and_reveals_and_the_inspector_has_the_attributes() {
+    let mut window = on_graph("speed");
+    window.press(Modifiers::COMMAND, Key::F);
+    window.enter("model.9 maxpool");
+
+    assert_says(&window.text(), &["3 found", "kernel\n5×5", "stride\n1×1"]);
+    assert!(block_named(&window, "/model.9/m/MaxPool").is_some());
+}
+
+#[test]
+fn the_cut_is_dragged_and_undone() {
+    let mut window = on_graph("speed");
+    window.click("Fit");
+    let before = window.analysis().mapping.layers.len();
+    let line = on_screen(&window, [layout(&window).bounds.x + 1.0, layout(&window).cut_lines[0].y]).unwrap();
+    let below_stem = block_named(&window, "/model.1/conv/Conv").unwrap() + vec2(0.0, 2.0);
+
+    drag(&mut window, line, below_stem);
+    assert_eq!(window.analysis().mapping.layers.len(), 3);
+    window.send(Command::Undo);
+    assert_eq!(window.analysis().mapping.layers.len(), before);
+}
