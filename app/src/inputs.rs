@@ -7,6 +7,7 @@ use chipfit_model::layers::cut::Cut;
 use chipfit_model::layers::sized::Precision;
 use chipfit_model::project::Project;
 use chipfit_model::project::open::Loaded;
+use chipfit_model::project::results::parse_results;
 use chipfit_model::project::settings::{Remembered, RunKey};
 use chipfit_model::project::workspace::Workspace;
 use chipfit_model::samples::{SAMPLES, Sample};
@@ -53,9 +54,9 @@ pub struct Inputs {
     /// End the model at this node [default: the log's, else before the decoding]
     #[arg(long, value_name = "NODE")]
     pub end_node: Vec<String>,
-    /// A result that you remember, such as "1504x1088 compiled" or "640x640 compiled level=max 120 fps"
-    #[arg(long, value_name = "TEXT")]
-    pub result: Vec<Remembered>,
+    /// A result that you remember, such as "1504x1088 compiled" or "640x640 compiled level=max 120 fps"; or several, as lines or a table
+    #[arg(long, value_name = "TEXT", value_parser = Results::parse)]
+    pub result: Vec<Results>,
     /// Look at the Nth run only, counting from 1
     #[arg(long, value_name = "N")]
     pub run: Option<usize>,
@@ -70,6 +71,20 @@ pub struct Inputs {
     /// For work that shows no checksum, which would take as long as reading all of a model's weights.
     #[arg(skip)]
     pub skips_checksums: bool,
+}
+
+/// The results of one `--result`. There is at least one.
+#[derive(Clone)]
+pub struct Results(Vec<Remembered>);
+
+impl Results {
+    fn parse(text: &str) -> Result<Results> {
+        let results = parse_results(text)?;
+        if results.is_empty() {
+            return Err(ErrorKind::Request.error("it needs a size and a result, as in \"1504x1088 compiled\"."));
+        }
+        Ok(Results(results))
+    }
 }
 
 /// The size that a typed one stands for with this model. A format's name is the smallest legal size that covers it.
@@ -162,7 +177,7 @@ impl Inputs {
         let settings = &mut project.settings;
         settings.name_device(device, self.chips);
         settings.described.size = self.log_size.or(settings.described.size);
-        settings.remembered.extend(self.result.iter().cloned());
+        settings.remembered.extend(self.result.iter().flat_map(|results| results.0.clone()));
 
         let question = &mut settings.question;
         question.size = size.or(question.size);

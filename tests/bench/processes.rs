@@ -88,7 +88,9 @@ fn large_model() -> NamedTempFile {
 
 /// The command line as a child that prints its peak memory.
 fn chipfit(arguments: &[&OsStr]) -> String {
-    output(Command::new(std::env::current_exe().unwrap()).env(CHILD, "1").args(arguments)).unwrap()
+    let output = Command::new(std::env::current_exe().unwrap()).env(CHILD, "1").args(arguments).output().unwrap();
+    assert!(output.stderr.is_empty(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
 }
 
 fn peak_memory(results: &mut Results, what: &str, status: &str) {

@@ -24,7 +24,8 @@ fn rows_and_tables_as_people_paste_them_give_the_same_results() {
     let clean =
         parse_results("640x640 compiled level=0 6.71 fps\n1280x720 failed level=max input_format=nv12").unwrap();
     let pasted = [
-        "\r\n640x640, compiled, level=0, 6.71 fps\r\n\r\n1280 x 720\tfailed\tlevel=max input_format=nv12\r\n",
+        "\r\n640x640, compiled, level=0, 6,71 fps\r\n\r\n1280 x 720\tfailed\tlevel=max input_format=nv12\r\n",
+        "My builds\rsize,result,level,input_format,fps,Remarks\r640x640,compiled,0,n/a,6.71e0,checked\r1280x720,failed,max,nv12,N/A,",
         "\u{feff}size,result,level,input_format,fps\n640x640,compiled,0,,6.71\n1280x720,failed,max,nv12,",
         "Width;Height;Result;Level;Input format;FPS;Note\n640;640;OK;0;;6,71;\"fine; slow\"\n1280;720;Fail;Max;NV12;;",
         "| Size | Result | Options | Measured |\n|---|---|---|--:|\n| 640x640 | compiled | level=0 | 6.71 FPS |\n\
@@ -40,6 +41,8 @@ fn rows_and_tables_as_people_paste_them_give_the_same_results() {
 #[test]
 fn a_bad_row_is_named_and_too_many_are_refused() {
     assert_refused(parse_results("size,result\n640,compiled\n\n640x640,"), &["Line 4", "needs a size and a result"]);
+    assert_refused(parse_results("64 ok 1,302 fps"), &["could be a decimal one"]);
+    assert_refused(parse_results("64,ok,120"), &["two sizes"]);
     assert_refused(parse_results(&"64 ok\n".repeat(1001)), &["at most 1000"]);
 }
 

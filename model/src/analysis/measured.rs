@@ -32,7 +32,7 @@ impl Measured {
         // Unless it says otherwise, it was measured on the hardware in question.
         let mut options = Options::new();
         for kind in kinds {
-            let asked = query.options.get(kind.name).filter(|_| kind.role == OptionRole::Hardware);
+            let asked = if kind.role == OptionRole::Hardware { query.options.get(kind.name) } else { None };
             if let Some(value) = run.options.get(kind.name).or(asked)
                 && kind.takes(value)
             {

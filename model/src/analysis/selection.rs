@@ -2,7 +2,8 @@
 
 use crate::base::ids::RunId;
 use crate::base::size::Size;
-use crate::log::run::{Options, Outcome, Run, SourceKind, Timed};
+use crate::log::form::SourceKind;
+use crate::log::run::{Options, Outcome, Run, Timed};
 use crate::npu::device::Device;
 use crate::npu::vendor::{OptionRole, Vendor};
 use crate::project::link::LinkedRun;

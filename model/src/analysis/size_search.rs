@@ -83,7 +83,10 @@ impl SizeLimits {
 
 /// How far `sizes` go before the first that `fails`. Needs only grow with the size, so the search can halve.
 pub(super) fn reach(query: &ResolvedQuery, sizes: &[Size], fails: impl Fn(&Probe, &SizedLayers) -> bool) -> Reach {
-    let Some(mut scratch) = query.sized.clone().filter(|_| !sizes.is_empty()) else { return Reach::Unknown };
+    if sizes.is_empty() {
+        return Reach::Unknown;
+    }
+    let Some(mut scratch) = query.sized.clone() else { return Reach::Unknown };
     let holds = |&size: &Size| probe(query, size, &mut scratch).is_some_and(|probe| !fails(&probe, &scratch));
 
     match sizes.partition_point(holds) {

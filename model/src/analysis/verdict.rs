@@ -418,8 +418,8 @@ fn blame_mentions(LinkedRun { run, links, sized, .. }: &LinkedRun, names: &Field
     }
 
     // The nodes in a proposal for other end nodes are not to blame.
-    let error = run.error.iter().filter(|_| run.stage != Some(CompileStage::Parse));
-    let words = error.flat_map(|error| name_candidates(&error.text)).map(|(_, word)| word);
+    let error = if run.stage == Some(CompileStage::Parse) { None } else { run.error.as_ref() };
+    let words = error.into_iter().flat_map(|error| name_candidates(&error.text)).map(|(_, word)| word);
 
     for link in names.layers.iter().map(String::as_str).chain(words).filter_map(|word| links.get(word)) {
         let origin = if link.basis == LinkBasis::Stated { Origin::Logged } else { Origin::Estimated };

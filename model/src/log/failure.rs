@@ -1,7 +1,8 @@
 //! Finds the line that says why a run failed, and its stage. This is the same for every vendor's Python tools.
 
+use super::form::SourceKind;
 use super::messages::{CompileStage, MessageCatalog, MessageRole, Sighting, matches};
-use super::run::{Outcome, Place, Quote, Run, SourceKind};
+use super::run::{Outcome, Place, Quote, Run};
 use super::scan;
 use super::text::Text;
 use crate::base::ids::{LineId, SourceId};

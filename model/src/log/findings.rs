@@ -84,7 +84,8 @@ fn add(findings: &mut Vec<Finding>, finding: Finding) {
     let is_nameless = finding.fields.names().next().is_none();
 
     let same = alike.iter().find(|&&index| findings[index].is_same(&finding));
-    match same.or(alike.first().filter(|_| is_nameless)) {
+    let joined = if is_nameless { same.or(alike.first()) } else { same };
+    match joined {
         Some(&index) if finding.is_fatal && findings[index].is_fatal => {}
         Some(&index) => findings[index].places.extend(finding.places),
         None if alike.len() < MOST_COUNTED => findings.push(finding),

@@ -3,6 +3,7 @@
 mod clean;
 pub mod failure;
 pub mod findings;
+pub mod form;
 pub mod links;
 pub mod messages;
 mod notebook;

@@ -1,6 +1,7 @@
 //! One compile, in the form that every vendor's reader fills. What only one vendor knows is its [`RunDetail`].
 
 use super::findings::Finding;
+use super::form::{OutputForm, SourceKind};
 use super::messages::{Cause, CompileStage, KnownMessage, MessageRole};
 use crate::base::ids::{DeviceId, LineId, ResourceId, SourceId, VendorId};
 use crate::base::known::Known;
@@ -31,47 +32,6 @@ pub enum Outcome {
     /// It was cut off or interrupted, or is still going.
     #[default]
     Unfinished,
-}
-
-/// What kind of source a run comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SourceKind {
-    /// The record of a compile.
-    CompileLog,
-    /// A file that describes a build rather than recording one.
-    BuildFile,
-    /// The timing of a finished build.
-    Benchmark,
-    /// A result that the user remembers.
-    Entered,
-}
-
-/// One of a vendor's kinds of output. Two runs of one form are never the same compile.
-#[derive(Clone, Copy, Debug)]
-pub struct OutputForm {
-    /// Its name for people.
-    pub label: &'static str,
-    kind: SourceKind,
-    id: u8,
-}
-
-impl OutputForm {
-    /// The form of a few pasted lines that only the catalogue recognises.
-    pub const PASTED_ERROR: OutputForm = OutputForm::new(u8::MAX - 1, SourceKind::CompileLog, "excerpt");
-
-    /// The form of a result that has no file.
-    pub const ENTERED: OutputForm = OutputForm::new(u8::MAX, SourceKind::Entered, "entered by hand");
-
-    /// `id` tells the forms of one vendor apart.
-    pub const fn new(id: u8, kind: SourceKind, label: &'static str) -> OutputForm {
-        OutputForm { label, kind, id }
-    }
-}
-
-impl PartialEq for OutputForm {
-    fn eq(&self, other: &Self) -> bool {
-        self.id == other.id
-    }
 }
 
 /// A line of a source.

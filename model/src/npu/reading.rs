@@ -7,8 +7,9 @@ use crate::base::ids::{LineId, SourceId, VendorId};
 use crate::base::known::Basis;
 use crate::log::failure::FailureReader;
 use crate::log::findings::findings_of;
+use crate::log::form::OutputForm;
 use crate::log::messages::{HOST_MESSAGES, MessageRole, Sighting, matches};
-use crate::log::run::{Outcome, OutputForm, Place, Run, UNKNOWN_VENDOR};
+use crate::log::run::{Outcome, Place, Run, UNKNOWN_VENDOR};
 use crate::log::text::Text;
 use std::ops::Range;
 

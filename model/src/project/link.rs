@@ -181,7 +181,10 @@ impl LinkedRun {
         let run = &self.run;
         let names = blamed_names(&run.findings);
         let suggests_cut = run.known_cause().is_some_and(|message| message.suggests_cut);
-        let (Some(name), true) = (names.layers.first(), suggests_cut) else { return false };
+        let Some(name) = names.layers.first() else { return false };
+        if !suggests_cut {
+            return false;
+        }
 
         let has_it = |sized: &SizedLayers| vendor.link(run, sized, device).get(name).is_some();
         let whole = graphs.at_cut(&Cut::whole(&cut.network.model));

@@ -2,8 +2,11 @@
 
 use super::settings::Remembered;
 use crate::base::error::{ErrorKind, Result, bail};
+use crate::project::Catalog;
 
 const MOST_RESULTS: usize = 1000;
+/// A table's header may come after this many lines.
+const MOST_TITLE_LINES: usize = 5;
 /// What a spreadsheet, a Markdown table or a CSV file puts between cells, the least ambiguous first.
 const DELIMITERS: [u8; 4] = [b'\t', b'|', b';', b','];
 
@@ -22,7 +25,7 @@ enum Column {
 }
 
 impl Column {
-    fn named(header: &str) -> Column {
+    fn named(header: &str, catalog: &Catalog) -> Column {
         let name = header.to_lowercase().replace([' ', '-'], "_");
 
         match name.as_str() {
@@ -31,30 +34,55 @@ impl Column {
             "height" => Column::Height,
             "result" | "outcome" | "status" | "options" => Column::Words,
             "fps" | "measured" | "measured_fps" => Column::Speed,
-            "" | "#" | "date" | "duration" | "error" | "stage" | "note" | "notes" | "comment" => Column::Ignored,
-            _ => Column::Option(name),
+            "device" | "chips" => Column::Option(name),
+            _ if catalog.vendors().flat_map(|vendor| vendor.option_kinds()).any(|kind| kind.name == name) => {
+                Column::Option(name)
+            }
+            _ => Column::Ignored,
         }
+    }
+}
+
+/// The first row of a table.
+struct Header {
+    columns: Vec<Column>,
+    delimiter: u8,
+}
+
+impl Header {
+    /// `None` unless the line names a size and a result.
+    fn of(line: &str, catalog: &Catalog) -> Option<Header> {
+        let delimiter = DELIMITERS.into_iter().find(|byte| line.as_bytes().contains(byte))?;
+        let columns: Vec<Column> =
+            cells(line, delimiter).ok()?.iter().map(|cell| Column::named(cell, catalog)).collect();
+
+        let has_size = columns.contains(&Column::Size) || columns.contains(&Column::Width);
+        (has_size && columns.contains(&Column::Words)).then_some(Header { columns, delimiter })
     }
 }
 
 /// Reads all results, or says which line is wrong.
 pub fn parse_results(text: &str) -> Result<Vec<Remembered>> {
-    let is_rule = |line: &str| line.chars().all(|character| "|-: \t,;".contains(character));
-    let numbered = (1..).zip(text.trim_start_matches('\u{feff}').lines());
-    let lines: Vec<(usize, &str)> = numbered.filter(|(_, line)| !is_rule(line)).take(MOST_RESULTS + 2).collect();
-    let Some(&(_, first)) = lines.first() else { return Ok(vec![]) };
+    let is_rule = |line: &str| line.chars().all(|character| "|-: \t,;\"".contains(character));
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let numbered = (1..).zip(text.split(['\n', '\r']));
+    let lines: Vec<(usize, &str)> =
+        numbered.filter(|(_, line)| !is_rule(line)).take(MOST_TITLE_LINES + MOST_RESULTS + 2).collect();
 
-    let delimiter = DELIMITERS.into_iter().find(|&byte| first.as_bytes().contains(&byte)).unwrap_or(b',');
-    let columns: Vec<Column> = cells(first, delimiter)?.iter().map(|cell| Column::named(cell)).collect();
-    let has_header = columns.contains(&Column::Size) || columns.contains(&Column::Width);
-    let rows = &lines[usize::from(has_header)..];
+    let catalog = Catalog::default();
+    let header_at = |(index, &(_, line)): (usize, &(usize, &str))| Some((index, Header::of(line, &catalog)?));
+    let header = lines.iter().take(MOST_TITLE_LINES + 1).enumerate().find_map(header_at);
+    let rows = &lines[header.as_ref().map_or(0, |(index, _)| index + 1)..];
     if rows.len() > MOST_RESULTS {
         bail!(TooLarge, "at most {MOST_RESULTS} results can be entered at once.");
     }
 
     let parse = |line: &str| {
-        let cells = cells(line, delimiter)?;
-        let words = if has_header { spelled_out(&columns, &cells) } else { cells.join(" ") };
+        let is_separator = |character: char| character.is_whitespace() || "|;\"".contains(character);
+        let words = match &header {
+            Some((_, header)) => spelled_out(&header.columns, &cells(line, header.delimiter)?),
+            None => line.replace(is_separator, " "),
+        };
         words.trim().parse::<Remembered>()
     };
     rows.iter().map(|&(number, line)| parse(line).map_err(|error| error.about(format!("Line {number}")))).collect()
@@ -69,7 +97,12 @@ fn cells(line: &str, delimiter: u8) -> Result<Vec<String>> {
 
 /// A row of a table as a result on one line.
 fn spelled_out(columns: &[Column], cells: &[String]) -> String {
-    let filled = || columns.iter().zip(cells).filter(|(_, cell)| !matches!(cell.as_str(), "" | "-" | "–"));
+    let filled = || {
+        columns
+            .iter()
+            .zip(cells)
+            .filter(|(_, cell)| !matches!(cell.to_lowercase().as_str(), "" | "-" | "–" | "n/a" | "na"))
+    };
     let cell_in = |wanted: Column| filled().find(|(column, _)| **column == wanted).map(|(_, cell)| cell);
 
     let mut words = Vec::new();
@@ -87,7 +120,7 @@ fn spelled_out(columns: &[Column], cells: &[String]) -> String {
 
     if let Some(speed) = cell_in(Column::Speed) {
         let number = speed.to_lowercase().replace("fps", "");
-        words.push(format!("{} fps", number.trim().replace(',', ".")));
+        words.push(format!("{} fps", number.trim()));
     }
     words.join(" ").to_lowercase()
 }

@@ -169,7 +169,11 @@ impl FromStr for Remembered {
                 (_, Some((name, value))) => {
                     description.options.insert(name.into(), value.into());
                 }
-                _ => description.size = Some(word.parse()?),
+                _ => {
+                    if description.size.replace(word.parse()?).is_some() {
+                        bail!(Request, "'{text}' has two sizes. If '{word}' is a speed, write fps after it.");
+                    }
+                }
             }
         }
 
@@ -190,10 +194,16 @@ impl FromStr for Remembered {
 
 /// Takes "2.06 fps" off the end of a result.
 fn without_speed(text: &str) -> Result<(&str, Option<Fps>)> {
-    static SPEED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^(.*[ ,:])([0-9.]+) ?fps[ .]*$"));
+    static SPEED: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?i)^(.*? )([0-9]+,[0-9]+) ?fps[ .]*$|^(.*[ ,:])([0-9.]+(?:e[-+]?[0-9]+)?) ?fps[ .]*$")
+    });
     let Some((_, [rest, number])) = SPEED.captures(text).map(|found| found.extract()) else { return Ok((text, None)) };
 
-    match number.parse::<f64>() {
+    if number.split_once(',').is_some_and(|(_, after)| after.len() == 3) {
+        bail!(Request, "the comma in '{number}' could be a decimal one or not. Write a point, or leave it out.");
+    }
+
+    match number.replace(',', ".").parse::<f64>() {
         Ok(fps) if fps.is_normal() => Ok((rest, Some(Fps(fps)))),
         _ => bail!(Request, "'{number}' is no speed. Write a number above 0, as in 2.06 fps."),
     }

@@ -10,7 +10,8 @@ use crate::base::known::{Basis, Known};
 use crate::layers::cut::Cut;
 use crate::layers::outline::Outline;
 use crate::layers::{LayerGraph, LayerGraphs};
-use crate::log::run::{Measurement, OutputForm, Place, Run, Timed};
+use crate::log::form::OutputForm;
+use crate::log::run::{Measurement, Place, Run, Timed};
 use crate::npu::catalog::Catalog;
 use std::sync::Arc;
 

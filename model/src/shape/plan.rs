@@ -92,7 +92,10 @@ impl ShapePlan {
 
     /// The nodes whose assumption is borne out, because the other reading would change learned weights.
     pub fn confirmed_assumptions(&self, graph: &Graph) -> BTreeSet<NodeId> {
-        let Some(size) = self.size.filter(|_| !self.assumptions.is_empty()) else { return BTreeSet::new() };
+        let Some(size) = self.size else { return BTreeSet::new() };
+        if self.assumptions.is_empty() {
+            return BTreeSet::new();
+        }
         let feeds_learned = feeds_learned(graph);
         let damage = |flipped| damage_by_site(&Resolver::run(graph, size, flipped, &feeds_learned));
 

@@ -44,7 +44,10 @@ impl Session {
     pub(super) fn refresh_graph(&mut self, snapshot: &Arc<Snapshot>) {
         let tab = self.state.view.tab;
         let is_shown = tab == Tab::Graph || (tab == Tab::Overview && self.state.lead == Chart::Graph);
-        let Some(network) = snapshot.network().filter(|_| is_shown).cloned() else { return };
+        if !is_shown {
+            return;
+        }
+        let Some(network) = snapshot.network().cloned() else { return };
 
         let workspace = snapshot.workspace.clone();
         let outline_of = move |(), _: &_| Done::Outline(Arc::new(workspace.outline(&network)));

@@ -113,7 +113,8 @@ impl Session {
         let has_log = runs.any(|linked| !linked.run.is_entered());
 
         let Question { device, run, target_fps, .. } = self.state.question().clone();
-        self.ask(Question { device: device.filter(|_| !has_log), run, target_fps, ..Question::default() });
+        let device = if has_log { None } else { device };
+        self.ask(Question { device, run, target_fps, ..Question::default() });
     }
 
     pub(super) fn undo(&mut self) {

@@ -184,7 +184,7 @@ impl Session {
         }
 
         let project = project.clone();
-        let previous = self.state.snapshot.clone().filter(|_| freshness.shown == freshness.revision);
+        let previous = if freshness.shown == freshness.revision { self.state.snapshot.clone() } else { None };
         freshness.snapshot.refresh(&mut self.jobs, key, move |key, _| {
             Done::Analysed(key.revision, take_snapshot(project, previous.as_deref()))
         });

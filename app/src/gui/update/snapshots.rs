@@ -44,6 +44,13 @@ impl Session {
             state.through = state.through.or(snapshot.analysis.size);
         }
 
+        let blamed = snapshot.analysis.verdict.blame.nodes.first();
+        if blamed.is_some()
+            && state.analysis().is_some_and(|before| before.question.device != snapshot.analysis.question.device)
+        {
+            state.view.graph.has_revealed = false;
+        }
+
         state.lead = next_lead(state, &snapshot, revision == self.freshness.shown);
         hold_axes(state, &snapshot.analysis);
         state.snapshot = Some(snapshot);
@@ -95,7 +102,7 @@ impl Session {
         } else {
             // The last question that had an answer, else the device alone, else nothing at all.
             let is_same_project = self.freshness.shown == self.freshness.revision;
-            let answered = last.filter(|_| is_same_project).map(|snapshot| snapshot.analysis.question.clone());
+            let answered = if is_same_project { last.map(|snapshot| snapshot.analysis.question.clone()) } else { None };
             let bare = Question { device: settings.question.device.clone(), ..Question::default() };
 
             let mut fallbacks = answered.into_iter().chain([bare]);

@@ -187,7 +187,9 @@ fn result(ui: &mut Ui, state: &State, text: &mut String) -> Confirmation {
     }
 
     for given in results.iter_mut().map(|result| &mut result.description) {
-        if let Some(analysis) = state.analysis().filter(|_| given.device.is_none()) {
+        if given.device.is_none()
+            && let Some(analysis) = state.analysis()
+        {
             given.device = analysis.device_id().cloned();
             given.chips = given.chips.or(Some(analysis.chips));
         }
@@ -198,6 +200,7 @@ fn result(ui: &mut Ui, state: &State, text: &mut String) -> Confirmation {
 
     let passes = results.iter().filter(|result| result.outcome == Outcome::Compiled).count();
     note(ui, format!("{}: {passes} compiled, {} failed.", counted(results.len(), "result"), results.len() - passes));
+    note(ui, format!("The first reads: {}", results[0]));
     Ok(Some(Command::Edit(SettingsEdit::Remember(results))))
 }
 

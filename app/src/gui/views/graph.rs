@@ -131,7 +131,9 @@ pub fn canvas(ui: &mut Ui, scope: &mut Scope, zoom: f32) {
         menus::chart_items(ui, Chart::Graph, scope.commands);
     });
 
-    if let Some(subject) = shown.subject.as_ref().filter(|_| !response.dragged()) {
+    if !response.dragged()
+        && let Some(subject) = &shown.subject
+    {
         response.clone().on_hover_ui_at_pointer(|ui| tooltips::show(ui, scope, subject));
     }
     if let Some(Subject::Member(member)) = shown.subject {

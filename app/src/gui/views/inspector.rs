@@ -29,7 +29,7 @@ pub fn show(ui: &mut Ui, scope: &mut Scope, id: LayerId) {
 
     ui.add_space(GAP / 2.0);
     ui.horizontal(|ui| {
-        ui.weak(format!("Layer {} of {}", id.0, sized.layers.len()));
+        ui.weak(format!("Layer {}", id.0));
         from_right(ui, |ui| {
             if ui.button("Close").clicked() {
                 scope.send(Command::Select(Selection::Nothing));

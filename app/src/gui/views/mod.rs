@@ -105,13 +105,17 @@ fn panels(ui: &mut Ui, scope: &mut Scope) {
     let inspected = scope.state.view.selection.layer().filter(|id| id.0 < scope.analysis.mapping.layers.len());
 
     side(Panel::left("sidebar")).show(ui, |ui| {
-        if let Some(layer) = inspected.filter(|_| size.x < ROOMY) {
+        if size.x < ROOMY
+            && let Some(layer) = inspected
+        {
             let under = Panel::bottom("inspector below").frame(Frame::NONE).resizable(true).default_size(size.y * 0.45);
             under.show(ui, |ui| inspector::show(ui, scope, layer));
         }
         sidebar::show(ui, scope);
     });
-    if let Some(layer) = inspected.filter(|_| size.x >= ROOMY) {
+    if size.x >= ROOMY
+        && let Some(layer) = inspected
+    {
         side(Panel::right("inspector")).show(ui, |ui| inspector::show(ui, scope, layer));
     }
 

@@ -22,7 +22,7 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
 
     let stays_open = MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside);
     MenuButton::new(label).config(stays_open).ui(ui, |ui| {
-        ScrollArea::vertical().min_scrolled_height(420.0).show(ui, |ui| menu(ui, scope));
+        ScrollArea::vertical().min_scrolled_height(480.0).show(ui, |ui| menu(ui, scope));
     });
 }
 

@@ -47,7 +47,7 @@ pub fn show_plot(ui: &mut Ui, label: &str, plot: &Plot, cursor: Option<f64>) -> 
     });
 
     announce(&shown.response, Role::Image, label);
-    shown.inner.filter(|_| shown.response.clicked())
+    if shown.response.clicked() { shown.inner } else { None }
 }
 
 fn styled<'a>(ui: &Ui, axis: AxisHints<'a>) -> AxisHints<'a> {

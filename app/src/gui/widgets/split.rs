@@ -46,7 +46,9 @@ fn divide(
     let gap = row(Rangef::new(middle - GAP / 2.0, middle + GAP / 2.0));
 
     let response = ui.interact(on_screen(gap), id, Sense::DRAG).on_hover_and_drag_cursor(cursor);
-    if let Some(pointer) = response.interact_pointer_pos().filter(|_| response.dragged()) {
+    if response.dragged()
+        && let Some(pointer) = response.interact_pointer_pos()
+    {
         let along = on_screen(Rect::from_pos(pointer)).top() - rect.top();
         ui.data_mut(|data| data.insert_temp(id, (along / rect.height()).clamp(LEAST_SHARE, 1.0 - LEAST_SHARE)));
     }

@@ -22,7 +22,7 @@ const MOST_REWRITES: usize = 3;
 impl Adviser<'_> {
     pub(super) fn cures(&mut self) {
         let verdict = &self.analysis.verdict;
-        let failed = self.query.failure().map(|linked| &linked.run).filter(|_| !verdict.status.is_good());
+        let failed = if verdict.status.is_good() { None } else { self.query.failure().map(|linked| &linked.run) };
 
         self.cut_cures(failed);
         if let Some(run) = failed {
@@ -81,9 +81,11 @@ impl Adviser<'_> {
         };
 
         let model = &automatic.model;
-        let named = failed.map(|run| blamed_names(&run.findings).nodes).unwrap_or_default();
-        let named: Vec<NodeId> =
-            named.iter().filter(|_| suggests_cut).filter_map(|name| model.graph.find_node(name)).collect();
+        let named = match failed {
+            Some(run) if suggests_cut => blamed_names(&run.findings).nodes,
+            _ => vec![],
+        };
+        let named: Vec<NodeId> = named.iter().filter_map(|name| model.graph.find_node(name)).collect();
 
         // Where the log states its end nodes or names a node before the decoding, there is no need to guess.
         let is_explained = failed.is_some_and(|run| !run.cut.end.is_empty()) || !named.is_empty();

@@ -27,7 +27,7 @@ pub fn time_colour(kind: TimeKind) -> ColorRole {
 /// The chart: a row for each part, one after the other in time.
 pub fn budget_chart(analysis: &Analysis, width: f32, height: f32) -> Scene {
     let parts = &analysis.mapping.budget.parts;
-    let Some(fps) = analysis.mapping.fps.filter(|_| !parts.is_empty()) else {
+    let (Some(fps), [_, ..]) = (analysis.mapping.fps, &parts[..]) else {
         return Scene::empty(
             width,
             height,

@@ -112,11 +112,23 @@ fn gauge_caption(scene: &mut Scene, area: Area, unit: &HardwareUnit, layout: Gau
     }
 }
 
+#[derive(Clone, Copy)]
+struct GaugeStyle {
+    layout: GaugeLayout,
+    /// Once one gauge of the chart is past its limit, all leave room for that, and mark where the limit is.
+    is_over: bool,
+}
+
+fn is_any_over<'a>(units: impl IntoIterator<Item = &'a HardwareUnit>) -> bool {
+    let mut shares = units.into_iter().flat_map(|unit| &unit.gauges).filter_map(|gauge| gauge.percent);
+    shares.any(|percent| percent.value > Percent(100.5))
+}
+
 fn gauges(
     scene: &mut Scene,
     area: Area,
     unit: &HardwareUnit,
-    layout: GaugeLayout,
+    style: GaugeStyle,
     role_of: impl Fn(&Gauge) -> ColorRole,
 ) {
     if let Some(layers) = &unit.layers
@@ -125,8 +137,7 @@ fn gauges(
         return scene.text(area.middle(), MUTED.fit(&counted(layers.len(), "layer"), area.width), MUTED.centre());
     }
 
-    // Once one gauge is past its limit, all leave room for that, and mark where the limit is.
-    let is_over = unit.gauges.iter().filter_map(|gauge| gauge.percent).any(|percent| percent.value > Percent(100.5));
+    let GaugeStyle { layout, is_over } = style;
     let share = |percent: Percent| if is_over { limits::share(percent) } else { percent.0 / 100.0 };
 
     for (index, gauge) in unit.gauges.iter().enumerate() {
@@ -199,6 +210,7 @@ fn by_stage(scene: &mut Scene, rows: &[OccupancyRow], focus: Option<usize>) {
     let first = &rows[0].units[0];
     let inside = |area: Area| area.inset(padding.max(3.0), padding, padding.max(3.0), padding);
     let first_inside = inside(cell.inset(margin, margin, margin, margin));
+    let is_over = is_any_over(rows.iter().flat_map(|row| &row.units));
     let heads_gauges = columns == 1 && focus.is_none() && first.gauges.iter().any(|gauge| gauge.percent.is_some());
     if heads_gauges {
         gauge_heads(scene, first, first_inside);
@@ -229,7 +241,7 @@ fn by_stage(scene: &mut Scene, rows: &[OccupancyRow], focus: Option<usize>) {
 
                     let layout =
                         if heads_gauges { GaugeLayout::SideBySide } else { GaugeLayout::for_unit(inside(area), unit) };
-                    gauges(scene, inside(area), unit, layout, |_| ColorRole::Series(row));
+                    gauges(scene, inside(area), unit, GaugeStyle { layout, is_over }, |_| ColorRole::Series(row));
                 }
             }
         }
@@ -270,9 +282,10 @@ fn packages(scene: &mut Scene, units: &[HardwareUnit], focus: Option<usize>) {
             key(scene, [GAP, area.bottom() + 7.0], unit, focus);
         }
 
+        let style = GaugeStyle { layout: GaugeLayout::for_unit(inside, unit), is_over: is_any_over(units) };
         match focus.and_then(|index| unit.gauges.get(index)) {
             Some(gauge) => heat(scene, inside, gauge),
-            None => gauges(scene, inside, unit, GaugeLayout::for_unit(inside, unit), |gauge| match gauge.level {
+            None => gauges(scene, inside, unit, style, |gauge| match gauge.level {
                 Level::Over => ColorRole::Over,
                 Level::Near => ColorRole::Near,
                 Level::Within => ColorRole::Within,

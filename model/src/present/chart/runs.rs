@@ -147,7 +147,7 @@ fn draw_cell(scene: &mut Scene, runs: &[&Placed], in_view: Option<RunId>, cell: 
         scene.spot(area, Subject::Run(id));
 
         let style = TextStyle::small(role).bold().centre();
-        let speed = run.measured(Timed::Device).or(run.fps).filter(|_| status.is_good());
+        let speed = if status.is_good() { run.measured(Timed::Device).or(run.fps) } else { None };
         let symbol = status_symbol(status);
         let text = speed.map_or_else(|| status_label(status), |fps| format!("{symbol} {fps}"));
         if area.width > 10.0 {

@@ -57,7 +57,7 @@ fn cells(project: &Project, LinkedRun { run, key, .. }: &LinkedRun, names_device
         summary.size.map_or("not stated".into(), String::from),
         run.outcome.to_string(),
         options_text(&run.options),
-        or_blank(run.stage.filter(|_| run.outcome != Outcome::Compiled).map(stage_words)),
+        or_blank(if run.outcome == Outcome::Compiled { None } else { run.stage.map(stage_words) }),
         or_blank(error_text(run)),
         or_blank(split.map(|split| counted(split.count, split.noun))),
         or_blank(run.fps),

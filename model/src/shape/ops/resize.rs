@@ -67,8 +67,8 @@ fn unbake_sizes(resolver: &mut Resolver, input: &[Dim], mut target: Shape) -> Sh
     // One side that happens to divide does not make a fixed target a factor.
     let is_odd = |(&own, &wanted): (&Dim, &Dim)| {
         let from = resolver.dims.base(own).max(1);
-        let to = resolver.dims.fixed(wanted).filter(|_| resolver.dims.fixed(own).is_none());
-        to.is_some_and(|to| to > 0 && to % from != 0 && from % to != 0)
+        let follows_size = resolver.dims.fixed(own).is_none();
+        follows_size && resolver.dims.fixed(wanted).is_some_and(|to| to > 0 && to % from != 0 && from % to != 0)
     };
 
     if input.iter().zip(&target).any(is_odd) {

@@ -1,6 +1,6 @@
 //! The kinds of Axelera output.
 
-use crate::log::run::{OutputForm, SourceKind};
+use crate::log::form::{OutputForm, SourceKind};
 
 pub const CONSOLE: OutputForm = OutputForm::new(0, SourceKind::CompileLog, "console");
 pub const INFERENCE: OutputForm = OutputForm::new(1, SourceKind::Benchmark, "inference");

@@ -146,7 +146,10 @@ fn pace_at(step: i32) -> Seconds {
 impl<'a> Planner<'a> {
     /// `None` without a model and a device, or if a shape is unknown.
     pub fn new(input: &EstimateInput<'a>) -> Option<Self> {
-        let sized = input.sized.filter(|_| input.is_device_known)?;
+        if !input.is_device_known {
+            return None;
+        }
+        let sized = input.sized?;
         let network = &*sized.network;
         let profile = HailoProfile::of(input.device);
         let options = input.options.get();

@@ -2,7 +2,8 @@
 
 use crate::base::ids::SourceId;
 use crate::base::units::Fps;
-use crate::log::run::{Measurement, OutputForm, Place, Run, SourceKind, Timed};
+use crate::log::form::{OutputForm, SourceKind};
+use crate::log::run::{Measurement, Place, Run, Timed};
 use crate::log::scan::pattern;
 use crate::log::text::Text;
 use crate::npu::hailo::profile::ID;

@@ -2,7 +2,8 @@
 
 use crate::base::ids::LineId;
 use crate::base::units::Seconds;
-use crate::log::run::{OutputForm, Place, SourceKind};
+use crate::log::form::{OutputForm, SourceKind};
+use crate::log::run::Place;
 use crate::log::scan;
 use crate::log::scan::pattern;
 use crate::log::text::Text;

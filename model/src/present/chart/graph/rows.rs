@@ -61,7 +61,8 @@ impl Rows {
     fn add_members(&mut self, outline: &Outline, open: &OpenModules, members: &[Member], path: &str, depth: usize) {
         for &member in members {
             let name = outline.name(member);
-            let inside = name.strip_prefix(path).and_then(|rest| rest.strip_prefix('/')).filter(|_| !path.is_empty());
+            let inside =
+                if path.is_empty() { None } else { name.strip_prefix(path).and_then(|rest| rest.strip_prefix('/')) };
             let label = inside.unwrap_or(name).to_owned();
 
             match member {

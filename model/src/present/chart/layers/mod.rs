@@ -230,7 +230,10 @@ impl<'a> LayerChart<'a> {
             let number = stage.name.rsplit(' ').next().unwrap_or_default();
             let full = if mapping.schedule.stages.len() > MOST_NAMED_IN_FULL { number } else { &stage.name };
             let name = [full, number].into_iter().find(|name| style.width(name) + 6.0 < band.width);
-            if let Some(name) = name.filter(|_| with_names && !named.contains(&id)) {
+            if with_names
+                && !named.contains(&id)
+                && let Some(name) = name
+            {
                 named.push(id);
                 scene.label(&[[band.x + 1.0, band.y + 10.0]], name, style);
             }
@@ -242,7 +245,7 @@ impl<'a> LayerChart<'a> {
         let Some(network) = self.analysis.network() else { return Scene::empty(width, height, NEEDS_MODEL) };
         let metric = self.metric();
         let whole_maps = network.ids().filter_map(|id| self.whole_map(id)).map(|whole| whole.value);
-        let largest_whole = whole_maps.reduce(Quantity::max).filter(|_| height >= ROOM_FOR_LANE);
+        let largest_whole = if height >= ROOM_FOR_LANE { whole_maps.reduce(Quantity::max) } else { None };
         let limit = limit(self.analysis, metric);
 
         let mut top = self.ceiling.unwrap_or_else(|| axis_ceiling(self.analysis, metric));
