@@ -36,9 +36,9 @@ fn everything() -> Project {
 }
 
 #[test]
-fn a_project_opens_whole_from_this_release_and_from_format_1() {
+fn a_project_opens_whole_in_every_format() {
     let original = everything();
-    for bytes in [&original.to_bytes().unwrap()[..], FORMAT_1] {
+    for bytes in [&original.to_bytes().unwrap()[..], FORMAT_1, include_bytes!("../fixtures/format-2.chipfit")] {
         let opened = project(&[bytes]);
         assert_eq!(opened.settings, original.settings);
         let workspace = Workspace::new(opened).unwrap();

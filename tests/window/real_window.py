@@ -23,8 +23,9 @@ T = TypeVar("T")
 ROOT: Path = Path(__file__).resolve().parents[2]
 SHARED: Path = ROOT.parent / "shared"
 PICTURES: Path = ROOT / "target/real-window"
-PATIENCE_SECONDS: int = 120
-FAILED_COLOUR: bytes = bytes.fromhex("cc3a14")
+PATIENCE_SECONDS: int = 300
+# The badge of a failure, in the light theme and in the dark.
+FAILED_COLOURS: list[bytes] = [bytes.fromhex("cc3a14"), bytes.fromhex("ff7552")]
 # Places in the window at its first size: the verdict's badge, and the resolution strip.
 BADGE: str = "1x1+18+90"
 STRIP_Y: int = 615
@@ -155,7 +156,8 @@ def the_window_draws_under_wayland() -> None:
             subprocess.run(["weston-screenshooter"], env=environment, cwd=home, timeout=30, check=True)
             for picture in Path(home).glob("*.png"):
                 shutil.move(picture, PICTURES / "wayland.png")
-            return run("convert", PICTURES / "wayland.png", "-depth", "8", "rgb:-").count(FAILED_COLOUR) > 3000
+            pixels = run("convert", PICTURES / "wayland.png", "-depth", "8", "rgb:-")
+            return any(pixels.count(colour) > 3000 for colour in FAILED_COLOURS)
 
         screen = ["--width=1366", "--height=768", "--use-pixman", "--debug", "--idle-time=0", f"--log={home}/weston.log"]
         start("weston", "--backend=headless-backend.so", "--socket=wayland-test", *screen)

@@ -26,15 +26,15 @@ define_class!(
             let handler = sel!(openDocuments:withReply:);
 
             // SAFETY: these are the method's documented types, and the handler is defined below.
-            let () = unsafe {
-                msg_send![
+            unsafe {
+                let () = msg_send![
                     &manager,
                     setEventHandler: self,
                     andSelector: handler,
                     forEventClass: CORE_EVENTS,
                     andEventID: OPEN_DOCUMENTS,
-                ]
-            };
+                ];
+            }
         }
 
         #[unsafe(method(openDocuments:withReply:))]
