@@ -72,6 +72,11 @@ fn other_cases_and_other_screens() {
         shoot(plain, Tab::Overview, &format!("overview-{id}"), results);
     }
 
+    plain.click("Graph");
+    plain.click("Fit");
+    plain.remove_cursor();
+    shoot(plain, Tab::Graph, "graph-whole", results);
+
     plain.open_sample("parse");
     let whole = plain.analysis().network().unwrap().cut.clone();
     plain.send(Command::Ask(Question { cut: Some(whole), ..Question::default() }));

@@ -51,18 +51,33 @@ fn whatever_is_open_edges_run_down_and_nothing_overlaps() {
         let outline = outline_at(&workspace(&[&model]), &Cut::default());
         for share in [0.0, 0.4, 0.8, 1.0] {
             let open: OpenModules = outline.all_modules().into_iter().filter(|_| random.f64() < share).collect();
-            let layout = GraphLayout::new(outline.clone(), &open).unwrap();
+            assert_sound(&GraphLayout::new(outline.clone(), &open).unwrap());
+        }
+    }
+}
 
-            let shown: usize = layout.blocks.iter().map(|block| outline.items(&block.member).len()).sum();
-            assert_eq!(shown, outline.whole.layers.len());
-            assert!(layout.links.iter().all(|link| link.points.is_sorted_by(|a, b| a[1] <= b[1])));
+#[test]
+#[ignore = "needs ../shared/models"]
+fn every_real_model_is_laid_out_fully_open() {
+    let paths = std::fs::read_dir(root().join("../shared/models")).unwrap().map(|entry| entry.unwrap().path());
+    for path in paths.filter(|path| path.extension().is_some_and(|ending| ending == "onnx")) {
+        println!("{}", path.display());
+        let outline = outline_at(&workspace(&[&std::fs::read(path).unwrap()]), &Cut::default());
+        assert_sound(&GraphLayout::new(outline.clone(), &outline.all_modules()).unwrap());
+    }
+}
 
-            for (index, block) in layout.blocks.iter().enumerate() {
-                assert!(!layout.blocks[..index].iter().any(|other| other.area.overlaps(block.area)), "{}", block.label);
-                for frame in layout.frames.iter().filter(|frame| frame.area.overlaps(block.area)) {
-                    assert!(outline.module(frame.module).items.contains(&outline.items(&block.member)[0]));
-                }
-            }
+/// Every layer shows once, edges run down, no blocks overlap, and a frame holds only its own.
+fn assert_sound(layout: &GraphLayout) {
+    let outline = &layout.outline;
+    let shown: usize = layout.blocks.iter().map(|block| outline.items(&block.member).len()).sum();
+    assert_eq!(shown, outline.whole.layers.len());
+    assert!(layout.links.iter().all(|link| link.points.is_sorted_by(|a, b| a[1] <= b[1])));
+
+    for (index, block) in layout.blocks.iter().enumerate() {
+        assert!(!layout.blocks[..index].iter().any(|other| other.area.overlaps(block.area)), "{}", block.label);
+        for frame in layout.frames.iter().filter(|frame| frame.area.overlaps(block.area)) {
+            assert!(outline.module(frame.module).items.contains(&outline.items(&block.member)[0]));
         }
     }
 }

@@ -46,28 +46,27 @@ impl<'a> RunGrid<'a> {
         ids.sort_by_key(|&id| (workspace.run(id).device(), workspace.run(id).size()));
 
         let options: Vec<Options> = ids.iter().map(|&id| compile_options(workspace.run(id), catalog)).collect();
-        let names = varying(&options.iter().collect::<Vec<_>>());
+        // The option that most runs set leads, so that its columns stand together.
+        let mut names = Vec::from_iter(varying(&options.iter().collect::<Vec<_>>()));
+        names.sort_by_cached_key(|&name| {
+            ids.iter().filter(|&&id| !workspace.run(id).options.contains_key(name)).count()
+        });
         let has_one_device = ids.iter().all(|&id| workspace.run(id).device() == workspace.run(ids[0]).device());
 
         let mut placed = Vec::new();
         for (&id, options) in ids.iter().zip(&options) {
             let run = workspace.run(id);
             let defaults = compile_options(&Run::new(run.vendor.clone(), run.forms[0]), catalog);
-            let chosen = names.iter().filter(|&&name| options.get(name) != defaults.get(name));
-            let words = |&name: &&str| {
-                setting_words(&Setting { name: name.into(), value: options.get(name).cloned() }, catalog)
-            };
-
-            // The option that most runs set leads, so that its columns stand together.
-            let mut chosen: Vec<&&str> = chosen.filter(|&&name| options.contains_key(name)).collect();
-            chosen
-                .sort_by_key(|&&name| ids.iter().filter(|&&id| !workspace.run(id).options.contains_key(name)).count());
+            let chosen =
+                names.iter().filter(|&&name| options.contains_key(name) && options.get(name) != defaults.get(name));
+            let setting = |&name: &&str| Setting { name: name.into(), value: options.get(name).cloned() };
+            let column = chosen.map(|name| setting_words(&setting(name), catalog)).collect();
 
             let row = match run.size() {
                 Some(size) if has_one_device => size.to_string(),
                 _ => run_label(&RunSummary::of(run, catalog)),
             };
-            placed.push(Placed { id, run, row, column: chosen.into_iter().map(words).collect() });
+            placed.push(Placed { id, run, row, column });
         }
 
         let mut rows: Vec<String> = placed.iter().map(|one| one.row.clone()).collect();

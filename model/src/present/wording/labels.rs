@@ -16,6 +16,7 @@ use crate::log::findings::Finding;
 use crate::log::links::LinkBasis;
 use crate::log::messages::{AdviceKind, CompileStage, KnownMessage};
 use crate::log::run::Options;
+use crate::log::scan::on_one_line;
 use crate::npu::resource::{Resource, ResourceState};
 use crate::npu::vendor::Working;
 
@@ -143,8 +144,12 @@ pub fn stage_words(stage: CompileStage) -> &'static str {
     }
 }
 
-/// A finding's title with the node or layer that it is about.
+/// A finding's title with the node or layer that it is about. A short one that is not in the catalogue is quoted.
 pub fn finding_heading(finding: &Finding) -> String {
+    const LONGEST_QUOTED: usize = 60;
+    if finding.message.is_none() && finding.text.len() <= LONGEST_QUOTED {
+        return format!("“{}”", on_one_line(&finding.text));
+    }
     let names: Vec<String> = finding.fields.names().cloned().collect();
     if names.is_empty() {
         finding_title(finding).into()

@@ -251,7 +251,9 @@ impl<'a> GraphChart<'a> {
             self.write_in_block(scene, area, block, &symbol, ink, paint.figure);
         } else if area.height >= 7.0 {
             let style = TextStyle { size: 9.0, ..TextStyle::small(ink) }.centre();
-            scene.text(area.middle(), style.fit(&format!("{symbol}{}", block.label), area.width - 2.0), style);
+            // From far away, the start of a path says more than its end.
+            let name = block.label.trim_start_matches('/');
+            scene.text(area.middle(), style.fit(&format!("{symbol}{name}"), area.width - 2.0), style);
         }
     }
 
