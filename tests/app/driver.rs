@@ -130,3 +130,13 @@ impl User for Window {
         self.state().state()
     }
 }
+
+/// Presses at one place and lets go at another, which for the same place is a click.
+pub fn drag(window: &mut Window, from: eframe::egui::Pos2, to: eframe::egui::Pos2) {
+    window.give(Event::PointerMoved(from));
+    window.drag_at(from);
+    window.settle();
+    window.give(Event::PointerMoved(to));
+    window.drop_at(to);
+    window.settle();
+}

@@ -5,7 +5,7 @@ use crate::driver::*;
 use chipfit::gui::command::Command;
 use chipfit_model::present::chart::graph::camera::Viewport;
 use chipfit_model::present::chart::graph::layout::GraphLayout;
-use eframe::egui::{Event, Key, Modifiers, Pos2, vec2};
+use eframe::egui::{Key, Modifiers, Pos2, vec2};
 
 fn on_graph(sample: &str) -> Window {
     let mut window = plain_window();
@@ -28,15 +28,6 @@ fn on_screen(window: &Window, point: [f32; 2]) -> Option<Pos2> {
 fn block_named(window: &Window, name: &str) -> Option<Pos2> {
     let layout = layout(window);
     on_screen(window, layout.blocks.iter().find(|block| layout.outline.name(block.member) == name)?.area.middle())
-}
-
-fn drag(window: &mut Window, from: Pos2, to: Pos2) {
-    window.give(Event::PointerMoved(from));
-    window.drag_at(from);
-    window.settle();
-    window.give(Event::PointerMoved(to));
-    window.drop_at(to);
-    window.settle();
 }
 
 #[test]

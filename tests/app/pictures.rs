@@ -66,6 +66,9 @@ fn other_cases_and_other_screens() {
     let scaled = &mut window([960.0, 540.0], 2.0, Theme::Light, None);
     scaled.open_sample("mx3");
     shoot(scaled, Tab::Overview, "overview-200-percent", results);
+    scaled.open_sample("parse");
+    select_suspect(scaled);
+    shoot(scaled, Tab::Graph, "graph-200-percent", results);
     let plain = &mut plain_window();
     for id in ["mx3", "hailo", "parse", "speed"] {
         plain.open_sample(id);

@@ -241,3 +241,18 @@ fn without_a_device_the_overview_offers_them() {
         ("64x64 on Hailo-10H", Status::Failed)
     );
 }
+
+#[test]
+fn dividers_drag_and_the_inspector_leaves_the_advice_in_sight() {
+    let mut window = with_sample("metis");
+    let chart = window.widget("Chart: Feature-map memory").rect();
+    let divider = chart.center_bottom() + vec2(0.0, 12.0);
+    drag(&mut window, divider, divider + vec2(0.0, 60.0));
+    assert_eq!(window.widget("Chart: Feature-map memory").rect().height(), chart.height() + 60.0);
+
+    for screen in [[1366.0, 768.0], [960.0, 540.0]] {
+        window.set_size(screen.into());
+        window.press(Modifiers::NONE, Key::J);
+        assert_says(&window.text(), &["Try: Use 1376x1376", "Note on this layer"]);
+    }
+}

@@ -46,7 +46,7 @@ pub fn show(ui: &mut Ui, scope: &Scope, subject: &Subject) {
 
 /// A layer's figures, each with its origin or its value in the baseline.
 pub fn layer_figures(ui: &mut Ui, snapshot: &Snapshot, layer: LayerId) {
-    Grid::new("figures").min_row_height(16.0).spacing([12.0, 1.0]).show(ui, |ui| {
+    Grid::new("figures").min_row_height(16.0).spacing([8.0, 1.0]).show(ui, |ui| {
         for metric in Metric::iter() {
             ui.weak(metric_label(metric)).on_hover_text(metric_meaning(metric));
 
