@@ -10,7 +10,9 @@ use chipfit_model::present::chart::Chart;
 use chipfit_model::present::report::ReportFormat;
 use chipfit_model::present::report::export::ExportRequest;
 use chipfit_model::present::wording::labels::point_label;
+use eframe::egui::accesskit::Role;
 use eframe::egui::{Event, Key, Modifiers};
+use egui_kittest::kittest::Queryable;
 use std::path::Path;
 
 fn with_tiny(folder: &Path) -> Window {
@@ -96,6 +98,27 @@ fn a_saved_chart_is_the_one_in_view() {
 
     let times = written(&mut window, &path, Purpose::Write(ReportFormat::Svg, Chart::Times));
     assert_says(&times, &["Time of each layer", ">/b/Conv<", " ms<"]);
+}
+
+#[test]
+fn a_curve_is_saved_with_its_zoom() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("chart.svg");
+    let save = Purpose::Write(ReportFormat::Svg, Chart::Resources);
+    let mut window = plain_window();
+    window.open_sample("metis");
+    window.click("Resolution");
+    let whole = written(&mut window, &path, save.clone());
+    assert_says(&whole, &[">0<", ">Limit<"]);
+
+    let middle = window.get_by_role_and_label(Role::Image, Chart::Resources.title()).rect().center();
+    window.give(Event::PointerMoved(middle));
+    window.give(Event::Zoom(4.0));
+    let zoomed = written(&mut window, &path, save);
+    assert!(!zoomed.contains(">0<"), "both axes have left their origin");
+
+    let ticks = window.app().view.plots[&Chart::Resources].shown.x.ticks(10.0);
+    assert_says(&zoomed, &[&format!(">{}<", ticks[1])]);
 }
 
 #[test]

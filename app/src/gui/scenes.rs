@@ -14,6 +14,7 @@ use chipfit_model::present::chart::graph::draw::{GraphChart, GraphColour};
 use chipfit_model::present::chart::layers::LayerChart;
 use chipfit_model::present::chart::limits::limits_chart;
 use chipfit_model::present::chart::occupancy::{least_occupancy_height, occupancy_chart};
+use chipfit_model::present::chart::plot::Plot;
 use chipfit_model::present::chart::runs::RunGrid;
 use chipfit_model::present::chart::scene::Scene;
 use chipfit_model::present::chart::size_map::map_chart;
@@ -35,7 +36,7 @@ pub struct Scenes<'a> {
 }
 
 impl<'a> Scenes<'a> {
-    /// A chart at this size. The plots that egui_plot draws have none.
+    /// A chart at this size. An x-y plot has none until egui_plot has drawn it.
     pub fn scene(self, chart: Chart, width: f32, height: f32) -> Option<Scene> {
         let Scenes { state, snapshot, .. } = self;
         let analysis = &snapshot.analysis;
@@ -64,8 +65,23 @@ impl<'a> Scenes<'a> {
                     height,
                 ),
             },
-            Chart::Overview | Chart::Speed | Chart::Resources | Chart::Search => return None,
+            Chart::Speed | Chart::Resources | Chart::Search => {
+                let plot = self.plot(chart)?;
+                let seen = state.view.plots.get(&chart).filter(|seen| seen.whole == plot.whole())?;
+                plot.scene_within(seen.shown, width, height)
+            }
+            Chart::Overview => return None,
         })
+    }
+
+    /// The data of a chart that is an x-y plot.
+    pub fn plot(self, chart: Chart) -> Option<Plot> {
+        match chart {
+            Chart::Speed => Some(Plot::speed(&self.state.strip, self.snapshot.analysis.question.target_fps)),
+            Chart::Resources => Some(Plot::resources(&self.state.strip)),
+            Chart::Search => Plot::search(&self.snapshot.run()?.run),
+            _ => None,
+        }
     }
 
     /// The height under which a chart has to scroll.
@@ -87,6 +103,7 @@ impl<'a> Scenes<'a> {
             Chart::Graph if self.state.layout().is_none() => return None,
             Chart::Graph | Chart::Map => 520.0,
             Chart::Layers | Chart::Times | Chart::Chips => 340.0,
+            Chart::Speed | Chart::Resources | Chart::Search => 260.0,
             _ => 200.0,
         };
 

@@ -6,13 +6,14 @@ use chipfit_model::layers::outline::OpenModules;
 use chipfit_model::log::run::Place;
 use chipfit_model::npu::mapping::UnitId;
 use chipfit_model::present::chart::Chart;
+use chipfit_model::present::chart::bounds::Bounds;
 use chipfit_model::present::chart::graph::camera::Camera;
 use chipfit_model::present::chart::graph::draw::GraphColour;
 use chipfit_model::present::chart::size_map::MapColour;
 use chipfit_model::present::report::ReportFormat;
 use chipfit_model::present::report::export::ExportRequest;
 use chipfit_model::project::settings::{Question, RunKey};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use strum::{Display, EnumIter};
 
@@ -100,6 +101,14 @@ pub struct GraphView {
     pub has_revealed: bool,
 }
 
+/// How an x-y plot was last drawn.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PlotView {
+    /// The extent of its data. The zoom does not carry over to other data.
+    pub whole: Bounds,
+    pub shown: Bounds,
+}
+
 /// A model to be written.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ModelExport {
@@ -171,6 +180,7 @@ pub struct View {
     pub is_aspect_free: bool,
     /// The part of the timeline that is in view, from 0 to 1.
     pub time_zoom: Option<Range<f64>>,
+    pub plots: HashMap<Chart, PlotView>,
     pub graph: GraphView,
     pub table: TableView,
     pub log: LogView,
@@ -195,6 +205,7 @@ pub enum ViewChange {
     LogScale(bool),
     Zoom(Option<Range<usize>>),
     TimeZoom(Option<Range<f64>>),
+    Plot(Chart, PlotView),
     Camera(Option<Camera>),
     OpenModules(OpenModules),
     GraphColour(GraphColour),
@@ -240,6 +251,9 @@ impl View {
             ViewChange::LogScale(is_log_scale) => self.is_log_scale = is_log_scale,
             ViewChange::Zoom(range) => self.zoom = range,
             ViewChange::TimeZoom(range) => self.time_zoom = range,
+            ViewChange::Plot(chart, plot) => {
+                self.plots.insert(chart, plot);
+            }
             ViewChange::Camera(camera) => self.graph.camera = camera,
             ViewChange::OpenModules(open) => self.graph.open = open,
             ViewChange::GraphColour(colour) => self.graph.colour = Some(colour),

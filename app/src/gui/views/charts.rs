@@ -5,9 +5,11 @@ use eframe::egui::{self, ScrollArea, Ui, Vec2, vec2};
 use super::scope::Scope;
 use super::{menus, tooltips};
 use crate::gui::command::Command;
-use crate::gui::view::Selection;
+use crate::gui::view::{PlotView, Selection, ViewChange};
 use crate::gui::widgets::canvas::{Canvas, show_canvas};
+use crate::gui::widgets::plot::show_plot;
 use chipfit_model::present::chart::Chart;
+use chipfit_model::present::chart::plot::Plot;
 use chipfit_model::present::chart::scene::{Scene, Subject};
 use chipfit_model::present::chart::stages::{AXIS_HEIGHT, SPEED_ROW};
 use chipfit_model::present::chart::strip::strip_size_at;
@@ -83,6 +85,19 @@ pub fn fill(ui: &mut Ui, scope: &mut Scope, chart: Chart) -> Canvas {
     show_canvas(ui, vec2(width, AXIS_HEIGHT), "Time axis", |_, _| axis);
     respond(&shown, scope, chart);
     shown
+}
+
+/// An x-y plot in all the room that is left. `cursor` is an x to mark; the x that was clicked is returned.
+pub fn plot(ui: &mut Ui, scope: &mut Scope, chart: Chart, plot: &Plot, cursor: Option<f64>) -> Option<f64> {
+    let shown = show_plot(ui, chart.title(), plot, cursor);
+    shown.response.context_menu(|ui| menus::chart_items(ui, chart, scope.commands));
+
+    let seen = PlotView { whole: plot.whole(), shown: shown.bounds };
+    if scope.state.view.plots.get(&chart) != Some(&seen) {
+        scope.look(ViewChange::Plot(chart, seen));
+    }
+
+    shown.clicked
 }
 
 /// All layers of one stage by their time. Only those in sight are drawn.

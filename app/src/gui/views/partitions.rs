@@ -9,7 +9,6 @@ use super::{charts, overview};
 use crate::gui::command::Command;
 use crate::gui::view::{Selection, ViewChange};
 use crate::gui::widgets::canvas::Canvas;
-use crate::gui::widgets::plot::show_plot;
 use crate::gui::widgets::split::{side_by_side, stacked};
 use crate::gui::widgets::{announce, card, from_left, from_right, note, placeholder, remark, strong};
 use chipfit_model::base::ids::StageId;
@@ -46,7 +45,7 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
         overview::chart_card(ui, scope, left, Chart::Budget);
     }
     match search {
-        Some(linked) => search_card(ui, right, &linked.run),
+        Some(linked) => search_card(ui, scope, right, &linked.run),
         None => overview::chart_card(ui, scope, right, Chart::Budget),
     }
 }
@@ -135,7 +134,7 @@ fn layer_times(ui: &mut Ui, scope: &mut Scope) {
     charts::layer_times(ui, scope);
 }
 
-fn search_card(ui: &mut Ui, rect: Rect, run: &Run) {
+fn search_card(ui: &mut Ui, scope: &mut Scope, rect: Rect, run: &Run) {
     let Some(search) = Plot::search(run) else { return };
     let durations: Vec<String> = run.steps.iter().map(|step| format!("{} {}", step.name, step.duration)).collect();
 
@@ -143,6 +142,6 @@ fn search_card(ui: &mut Ui, rect: Rect, run: &Run) {
         if search.bottom() < 0.0 && ui.available_height() > 260.0 {
             note(ui, "Rejected candidates that were given no speed sit under the axis.");
         }
-        show_plot(ui, Chart::Search.title(), &search, None);
+        charts::plot(ui, scope, Chart::Search, &search, None);
     });
 }

@@ -4,11 +4,9 @@ use super::scope::Scope;
 use super::{charts, devices};
 use crate::gui::command::Command;
 use crate::gui::view::ViewChange;
-use crate::gui::widgets::plot::show_plot;
 use crate::gui::widgets::split::{side_by_side, stacked};
 use crate::gui::widgets::{Segment, card, segmented};
 use chipfit_model::present::chart::Chart;
-use chipfit_model::present::chart::plot::Plot;
 use chipfit_model::present::chart::size_map::MapColour;
 use eframe::egui::{Rect, Ui};
 
@@ -23,8 +21,8 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
     let [left, right] = side_by_side(ui, "resolution", all, 0.58);
     let [upper, lower] = stacked(ui, "resolution curves", right, 0.47);
     card(ui, left, "", "", |ui| map_or_devices(ui, scope, false));
-    curves_card(ui, scope, upper, Chart::Speed, &Plot::speed(&scope.state.strip, scope.analysis.question.target_fps));
-    curves_card(ui, scope, lower, Chart::Resources, &Plot::resources(&scope.state.strip));
+    curves_card(ui, scope, upper, Chart::Speed);
+    curves_card(ui, scope, lower, Chart::Resources);
 }
 
 fn map_or_devices(ui: &mut Ui, scope: &mut Scope, shows_devices: bool) {
@@ -48,10 +46,12 @@ fn map_or_devices(ui: &mut Ui, scope: &mut Scope, shows_devices: bool) {
     charts::fill(ui, scope, Chart::Map);
 }
 
-fn curves_card(ui: &mut Ui, scope: &mut Scope, rect: Rect, chart: Chart, curves: &Plot) {
+fn curves_card(ui: &mut Ui, scope: &mut Scope, rect: Rect, chart: Chart) {
+    let Some(curves) = scope.scenes().plot(chart) else { return };
+
     card(ui, rect, chart.title(), "", |ui| {
         let cursor = scope.analysis.size.map(|size| size.width.into());
-        if let Some(width) = show_plot(ui, chart.title(), curves, cursor)
+        if let Some(width) = charts::plot(ui, scope, chart, &curves, cursor)
             && let Some(size) = scope.state.strip.size_nearest(width)
         {
             scope.send(Command::Slide(size));

@@ -3,16 +3,23 @@
 use super::announce;
 use super::canvas::show_canvas;
 use crate::gui::theme::colour;
+use chipfit_model::present::chart::bounds::{Bounds, Span};
 use chipfit_model::present::chart::palette::ColorRole;
 use chipfit_model::present::chart::plot::{Plot, Series, SeriesStyle};
-use chipfit_model::present::chart::scene::round_values;
-use eframe::egui::{Color32, FontId, RichText, Role, Ui, vec2};
+use eframe::egui::{Color32, FontId, Response, RichText, Role, Ui, vec2};
 use egui_plot::{AxisHints, GridInput, GridMark, Line, LineStyle, PlotUi, Points, VLine};
 
-const MOST_GRID_LINES: u32 = 200;
+/// A plot that has been drawn.
+pub struct ShownPlot {
+    pub response: Response,
+    /// What is in view.
+    pub bounds: Bounds,
+    /// The x that was clicked.
+    pub clicked: Option<f64>,
+}
 
-/// Fills what is left of `ui`. `cursor` is an x to mark; the x that was clicked is returned.
-pub fn show_plot(ui: &mut Ui, label: &str, plot: &Plot, cursor: Option<f64>) -> Option<f64> {
+/// Fills what is left of `ui`. `cursor` is an x to mark.
+pub fn show_plot(ui: &mut Ui, label: &str, plot: &Plot, cursor: Option<f64>) -> ShownPlot {
     let legend = plot.legend(ui.available_width());
     show_canvas(ui, vec2(legend.area.width, legend.area.height), &format!("Key to {label}"), |_, _| legend);
 
@@ -23,15 +30,16 @@ pub fn show_plot(ui: &mut Ui, label: &str, plot: &Plot, cursor: Option<f64>) -> 
     let y_axis = styled(ui, AxisHints::new_y()).formatter(|mark, _| plot.y_label(mark.value)).min_thickness(48.0);
 
     // Other data gets a plot of its own, so that it does not inherit a zoom.
-    let frame = egui_plot::Plot::new((label, plot.right().to_bits(), plot.top.to_bits()))
+    let whole = plot.whole();
+    let frame = egui_plot::Plot::new((label, whole.x.high.to_bits(), whole.y.high.to_bits()))
         .show_background(false)
         .allow_scroll(false)
         .grid_color(colour(ui, ColorRole::Grid))
         .grid_spacing(8.0..=20.0)
         .x_grid_spacer(|input| grid_lines(&input, size.x / 90.0))
         .y_grid_spacer(|input| grid_lines(&input, size.y / 40.0))
-        .default_x_bounds(0.0, plot.right())
-        .default_y_bounds(plot.bottom(), plot.top)
+        .default_x_bounds(whole.x.low, whole.x.high)
+        .default_y_bounds(whole.y.low, whole.y.high)
         .custom_x_axes(vec![x_axis])
         .custom_y_axes(vec![y_axis]);
 
@@ -47,7 +55,14 @@ pub fn show_plot(ui: &mut Ui, label: &str, plot: &Plot, cursor: Option<f64>) -> 
     });
 
     announce(&shown.response, Role::Image, label);
-    if shown.response.clicked() { shown.inner } else { None }
+
+    let [left, bottom] = shown.transform.bounds().min();
+    let [right, top] = shown.transform.bounds().max();
+    ShownPlot {
+        bounds: Bounds { x: Span { low: left, high: right }, y: Span { low: bottom, high: top } },
+        clicked: if shown.response.clicked() { shown.inner } else { None },
+        response: shown.response,
+    }
 }
 
 fn styled<'a>(ui: &Ui, axis: AxisHints<'a>) -> AxisHints<'a> {
@@ -59,11 +74,11 @@ fn styled<'a>(ui: &Ui, axis: AxisHints<'a>) -> AxisHints<'a> {
 /// At the same round values as on the other charts.
 fn grid_lines(input: &GridInput, count: f32) -> Vec<GridMark> {
     let (low, high) = input.bounds;
-    let Some(&step_size) = round_values(high - low, count.max(2.5)).get(1) else { return vec![] };
+    let span = Span { low, high };
+    let count = count.max(2.5);
+    let Some(step_size) = span.step(count) else { return vec![] };
 
-    let first = (low / step_size).ceil();
-    let values = (0..MOST_GRID_LINES).map(|index| (first + f64::from(index)) * step_size);
-    values.take_while(|&value| value <= high).map(|value| GridMark { value, step_size }).collect()
+    span.ticks(count).into_iter().map(|value| GridMark { value, step_size }).collect()
 }
 
 fn draw_series(plot_ui: &mut PlotUi, series: &Series, tint: Color32) {

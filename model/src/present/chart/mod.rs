@@ -1,5 +1,6 @@
 //! Every chart, laid out once for the window and the reports alike.
 
+pub mod bounds;
 pub mod budget;
 pub mod graph;
 pub mod layers;
@@ -21,7 +22,7 @@ const NEEDS_MODEL: &str = "Add the ONNX model to see this.";
 const NEEDS_DEVICE: &str = "Choose a device, or add a log that names one.";
 
 /// The charts that can be saved, named on the command line as here, in lower case.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, IntoStaticStr, strum::EnumString)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, EnumIter, IntoStaticStr, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 #[expect(missing_docs, reason = "`title` says what each one is")]
 pub enum Chart {

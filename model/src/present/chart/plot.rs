@@ -1,7 +1,8 @@
 //! Plain x-y plots as data: the compiler's search, and curves against the size.
 
+use super::bounds::{Bounds, Span};
 use super::palette::ColorRole;
-use super::scene::{Area, Pen, Point, Scene, Tick, axis_ticks, round_values, terse};
+use super::scene::{Area, Pen, Point, Scene, Tick, terse};
 use super::text_style::TextStyle;
 use crate::analysis::plan::Plan;
 use crate::analysis::sweep::Strip;
@@ -233,8 +234,13 @@ impl Plot {
     }
 
     /// The right end of the x axis.
-    pub fn right(&self) -> f64 {
+    fn right(&self) -> f64 {
         RIGHT_MARGIN * self.points().map(|point| point[0]).fold(1e-6, f64::max)
+    }
+
+    /// What is in view before any zoom.
+    pub fn whole(&self) -> Bounds {
+        Bounds { x: Span { low: 0.0, high: self.right() }, y: Span { low: self.bottom(), high: self.top } }
     }
 
     /// The label of a value on the y axis. Nothing is counted below zero.
@@ -270,29 +276,33 @@ impl Plot {
 
     /// The whole plot, for reports.
     pub fn scene(&self, width: f32, height: f32) -> Scene {
+        self.scene_within(self.whole(), width, height)
+    }
+
+    /// A part of the plot.
+    pub fn scene_within(&self, bounds: Bounds, width: f32, height: f32) -> Scene {
         let mut scene = self.legend(width);
         let key_height = scene.area.height;
         scene.area = Area::new(0.0, 0.0, width, height);
         scene.plot = scene.area.inset(64.0, key_height + 8.0, 10.0, 34.0);
 
         let plot = scene.plot;
-        let bottom = self.bottom();
-        let right = self.right();
-        let share = |value: f64| (value - bottom) / (self.top - bottom);
-        let tick = |value| Tick { share: share(value), label: self.y_label(value) };
-        scene.y_axis(round_values(self.top, plot.height / 40.0).into_iter().map(tick));
-        scene.x_axis(axis_ticks(right, plot.width / 80.0, |value| (value as f32).to_string()));
+        let x_tick = |value| Tick { share: bounds.x.share(value), label: (value as f32).to_string() };
+        let y_tick = |value| Tick { share: bounds.y.share(value), label: self.y_label(value) };
+        scene.y_axis(bounds.y.ticks(plot.height / 40.0).into_iter().map(y_tick));
+        scene.x_axis(bounds.x.ticks(plot.width / 80.0).into_iter().map(x_tick));
         scene.text([plot.middle()[0], height - 6.0], self.x_label, TextStyle::small(ColorRole::Muted).centre());
 
+        let place = |&[x, y]: &[f64; 2]| -> Point { [plot.x_at(bounds.x.share(x)), plot.y_at(bounds.y.share(y))] };
         for series in &self.series {
-            let in_view = series.points.iter().filter(|point| point[1] <= self.top);
-            let points: Vec<Point> = in_view.map(|&[x, y]| [plot.x_at(x / right), plot.y_at(share(y))]).collect();
             if series.style == SeriesStyle::Dots {
-                for point in points {
-                    scene.dot(point, 2.5, series.role);
+                for point in series.points.iter().filter(|&&point| bounds.contains(point)) {
+                    scene.dot(place(point), 2.5, series.role);
                 }
             } else {
-                scene.line(points, pen(series, 1.75));
+                for piece in bounds.clip(&series.points) {
+                    scene.line(piece.iter().map(place).collect::<Vec<Point>>(), pen(series, 1.75));
+                }
             }
         }
 
