@@ -122,6 +122,28 @@ fn a_curve_is_saved_with_its_zoom() {
 }
 
 #[test]
+fn the_speed_of_a_small_size_is_on_the_chart() {
+    let mut window = plain_window();
+    window.open_sample("metis");
+    window.click("Resolution");
+    window.send(Command::Slide(size("192")));
+
+    let speed = window.analysis().mapping.fps.unwrap().value;
+    assert!(window.app().view.plots[&Chart::Speed].shown.contains([192.0, speed.0]));
+}
+
+#[test]
+fn a_log_without_a_partition_counts_no_contexts() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut window = plain_window();
+    window.open(&write(folder.path(), "core.log", "[error] Builder fail with status 94: No valid partition found"));
+    window.click("Partitions");
+
+    assert_says(&window.text(), &["Contexts in one frame"]);
+    assert!(!window.text().contains("0 contexts"));
+}
+
+#[test]
 fn a_second_model_follows_the_slider_and_is_in_the_report() {
     let folder = tempfile::tempdir().unwrap();
     let mut window = with_tiny(folder.path());

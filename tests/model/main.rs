@@ -2,6 +2,7 @@
 
 mod agreement;
 mod bad_models;
+mod charts;
 #[path = "../common/mod.rs"]
 mod common;
 mod estimates;

@@ -3,7 +3,6 @@
 use crate::common::*;
 use chipfit_model::graph::onnx::write::encode;
 use chipfit_model::present::chart::Chart;
-use chipfit_model::present::chart::bounds::{Bounds, Span};
 use chipfit_model::present::report::svg::Raster;
 use chipfit_model::present::report::{Report, ReportFormat};
 use chipfit_model::project::Project;
@@ -19,17 +18,6 @@ fn bytes(project: Project, format: ReportFormat, chart: Chart) -> Vec<u8> {
 
 fn text(project: Project, format: ReportFormat) -> String {
     String::from_utf8(bytes(project, format, Chart::Overview)).unwrap()
-}
-
-#[test]
-fn a_curve_that_leaves_the_plot_is_cut_at_the_edge_and_not_bridged() {
-    let bounds = Bounds { x: Span { low: 1.0, high: 9.0 }, y: Span { low: 0.0, high: 4.0 } };
-    let line = [[0.0, 1.0], [2.0, 1.0], [3.0, 2.0], [5.0, 6.0], [7.0, 2.0]];
-
-    let rising = vec![[1.0, 1.0], [2.0, 1.0], [3.0, 2.0], [4.0, 4.0]];
-    let falling = vec![[6.0, 4.0], [7.0, 2.0]];
-    assert_eq!(bounds.clip(&line), [rising, falling]);
-    assert!(bounds.clip(&[[0.0, 5.0], [10.0, 5.0]]).is_empty());
 }
 
 #[test]

@@ -11,8 +11,9 @@ use chipfit_model::base::units::{Fps, Millis};
 use chipfit_model::graph::onnx::write::encode;
 use chipfit_model::npu::catalog::Catalog;
 use chipfit_model::npu::mapping::Mapping;
-use chipfit_model::npu::speed::Doubt;
+use chipfit_model::npu::speed::{Doubt, FrameBudget, TimeKind};
 use chipfit_model::present::report::Report;
+use chipfit_model::present::wording::speed::budget_text;
 use chipfit_model::project::Project;
 use chipfit_model::project::settings::{Question, Remembered};
 use chipfit_model::project::workspace::Workspace;
@@ -193,4 +194,17 @@ fn every_row_of_a_plan_holds_when_it_is_opened_and_the_next_size_does_not() {
         assert!(holds(pick.size) && row.safe_size <= Some(pick.size) && pick.fps.value >= request.target);
         assert!(row.tiling.is_some() || !holds(Size::new(pick.size.width + 32, pick.size.height + 32)));
     }
+}
+
+#[test]
+fn a_link_that_sets_the_pace_reads_as_one_sentence() {
+    let mut budget = FrameBudget::default();
+    budget.add(TimeKind::Compute, Figure::logged(Millis(2.0)));
+    budget.add(TimeKind::Memory, Figure::logged(Millis(1.0)));
+    budget.add_beside(TimeKind::Link, Figure::logged(Millis(4.0)));
+
+    assert_eq!(
+        budget_text(&budget).unwrap(),
+        "Host link takes 4.00 ms of each frame (which sets the pace), compute 2.00 ms and waiting for DDR 1.00 ms."
+    );
 }

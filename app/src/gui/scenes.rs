@@ -77,7 +77,7 @@ impl<'a> Scenes<'a> {
     /// The data of a chart that is an x-y plot.
     pub fn plot(self, chart: Chart) -> Option<Plot> {
         match chart {
-            Chart::Speed => Some(Plot::speed(&self.state.strip, self.snapshot.analysis.question.target_fps)),
+            Chart::Speed => Some(Plot::speed(&self.state.strip, &self.snapshot.analysis)),
             Chart::Resources => Some(Plot::resources(&self.state.strip)),
             Chart::Search => Plot::search(&self.snapshot.run()?.run),
             _ => None,

@@ -11,7 +11,7 @@ use crate::npu::vendor::OptionRole;
 use crate::project::workspace::Workspace;
 
 /// The chip count is compared as if it were an option of this name.
-const CHIPS: &str = "chips";
+pub(crate) const CHIPS: &str = "chips";
 
 /// An option with one of its values.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,7 +1,7 @@
 //! Finds the size at which something stops holding.
 
 use super::query::ResolvedQuery;
-use super::status::{Status, estimate_status};
+use super::status::{Ground, Status, estimate_status};
 use crate::base::figure::Figure;
 use crate::base::size::Size;
 use crate::base::units::Fps;
@@ -13,6 +13,7 @@ use crate::npu::resource::Resource;
 /// The answer at one size, whether or not a run is of that size.
 pub(super) struct Probe {
     pub status: Status,
+    pub ground: Ground,
     /// The status if no operator broke a rule.
     pub by_limits: Status,
     pub resources: Vec<Resource>,
@@ -25,11 +26,15 @@ pub(super) fn probe(query: &ResolvedQuery, size: Size, scratch: &mut SizedLayers
     }
 
     let resources = query.resources(Some(size), Some(scratch));
-    let status_with = |operators| estimate_status(query, Some(size), Some(scratch), &resources, operators).status;
+    let estimate_with = |operators| estimate_status(query, Some(size), Some(scratch), &resources, operators);
 
-    let by_limits = status_with(None);
-    let status = query.preflight.worst(scratch).map_or(by_limits, |worst| status_with(Some(worst)));
-    Some(Probe { status, by_limits, resources })
+    let mut estimate = estimate_with(None);
+    let by_limits = estimate.status;
+    if let Some(worst) = query.preflight.worst(scratch) {
+        estimate = estimate_with(Some(worst));
+    }
+
+    Some(Probe { status: estimate.status, ground: estimate.evidence.ground(), by_limits, resources })
 }
 
 /// How far along the sizes of one shape something holds.

@@ -82,6 +82,42 @@ pub(super) enum Evidence<'a> {
     TooLittle,
 }
 
+/// The kind of thing that an estimated status rests on, for naming it on a map.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ground {
+    /// A need against its limit.
+    Limit,
+    /// A run at least this large compiled.
+    LargerPass,
+    /// A run no larger than this failed.
+    SmallerFailure,
+    /// A larger run failed for a reason that no limit explains.
+    BelowFailure,
+    /// A run failed on the graph itself.
+    GraphFailure,
+    /// An operator breaks a rule.
+    Operators,
+    /// Nothing this large is known to compile.
+    BeyondKnown,
+    /// Too little is known.
+    TooLittle,
+}
+
+impl Evidence<'_> {
+    pub fn ground(self) -> Ground {
+        match self {
+            Evidence::Limit(_) => Ground::Limit,
+            Evidence::LargerPass(_) => Ground::LargerPass,
+            Evidence::SmallerFailure(_) => Ground::SmallerFailure,
+            Evidence::BelowFailure(_) => Ground::BelowFailure,
+            Evidence::GraphFailure(_) => Ground::GraphFailure,
+            Evidence::Operators => Ground::Operators,
+            Evidence::BeyondKnown(_) => Ground::BeyondKnown,
+            Evidence::TooLittle => Ground::TooLittle,
+        }
+    }
+}
+
 /// An estimated status with what it rests on.
 pub(super) struct Estimate<'a> {
     pub status: Status,

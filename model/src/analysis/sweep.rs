@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::progress::Progress;
 use super::query::ResolvedQuery;
 use super::size_search::{Probe, Reach, SizeLimits, probe};
-use super::status::Status;
+use super::status::{Ground, Status};
 use crate::base::error::Result;
 use crate::base::figure::Figure;
 use crate::base::ids::LayerId;
@@ -29,6 +29,8 @@ pub struct SizeRow {
     pub size: Size,
     /// A real run's if there is one here, and otherwise the estimate's.
     pub status: Status,
+    /// What the estimate rests on.
+    pub ground: Ground,
     /// Each need against its limit.
     pub resources: Vec<Resource>,
     /// The whole model's speed.
@@ -107,11 +109,13 @@ impl Strip {
 pub struct Cell {
     /// As in a [`SizeRow`].
     pub status: Status,
+    /// What the estimate rests on.
+    pub ground: Ground,
     /// The tightest limit.
     pub limit: Option<&'static ResourceKind>,
     /// How full that is.
     pub percent: Option<Percent>,
-    /// That limit accounts for the status, which otherwise comes from a real run.
+    /// That limit is near or exceeded.
     pub is_limited: bool,
     /// The layer that needs the most of it.
     pub layer: Option<LayerId>,
@@ -124,6 +128,7 @@ impl Cell {
         let tightest = tightest(&row.resources);
         Cell {
             status: row.status,
+            ground: row.ground,
             limit: tightest.map(|resource| resource.kind),
             percent: tightest.and_then(Resource::percent),
             is_limited: tightest.is_some_and(|resource| resource.level() >= Level::Near),
@@ -192,11 +197,12 @@ fn sweep<T: Send>(
             return None;
         }
 
-        let Probe { status, resources, .. } = probe(query, size, scratch)?;
+        let Probe { status, ground, resources, .. } = probe(query, size, scratch)?;
         let mut runs = query.runs.comparable.iter().map(|&id| query.workspace.run(id));
         let real = runs.find(|run| run.size() == Some(size) && run.chips() == Some(query.chips));
         let fps = if with_fps { query.fps(Some(size), Some(scratch), &resources) } else { None };
-        Some(keep(SizeRow { size, status: real.map_or(status, |run| Status::of(run.outcome)), resources, fps }))
+        let status = real.map_or(status, |run| Status::of(run.outcome));
+        Some(keep(SizeRow { size, status, ground, resources, fps }))
     };
 
     sizes.par_iter().map_init(|| sized.clone(), answer).collect()

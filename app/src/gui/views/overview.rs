@@ -86,7 +86,9 @@ fn caption(scope: &Scope, chart: Chart) -> Caption {
             caption.footnote.clone_from(&mapping.occupancy.note);
         }
         Chart::Budget => {
-            if let Timing::Sequential(terms) = mapping.schedule.timing {
+            if let Timing::Sequential(terms) = mapping.schedule.timing
+                && !mapping.schedule.stages.is_empty()
+            {
                 caption.aside = counted(mapping.schedule.stages.len(), terms.noun);
             }
             let tuning = analysis.notices.iter().filter(|notice| matches!(notice, Notice::AssumedTuning(_)));

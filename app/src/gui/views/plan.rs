@@ -50,7 +50,8 @@ pub fn show(ui: &mut Ui, scope: &mut Scope) {
         Some(Ok(plan)) if plan.rows.iter().any(|row| row.curve.len() > 1) => {
             show_plot(ui, CURVES, &Plot::of_plan(plan), None);
         }
-        _ => placeholder(ui, "No row has several sizes that fit."),
+        Some(Ok(plan)) if !plan.rows.is_empty() => placeholder(ui, "No row has several sizes that fit."),
+        _ => placeholder(ui, "The curves follow from the plan above."),
     });
 }
 

@@ -4,6 +4,7 @@ use super::bounds::{Bounds, Span};
 use super::palette::ColorRole;
 use super::scene::{Area, Pen, Point, Scene, Tick, terse};
 use super::text_style::TextStyle;
+use crate::analysis::Analysis;
 use crate::analysis::plan::Plan;
 use crate::analysis::sweep::Strip;
 use crate::base::figure::Figure;
@@ -146,7 +147,7 @@ impl Plot {
     }
 
     /// The speed and its range along the strip.
-    pub fn speed(strip: &Strip, target: Option<Fps>) -> Plot {
+    pub fn speed(strip: &Strip, analysis: &Analysis) -> Plot {
         let curve = |name: &str, role, pick: fn(Figure<Fps>) -> Fps| {
             let points = strip.rows.iter().filter_map(|row| Some([row.size.width.into(), pick(row.fps?).0]));
             Series::new(name, role, SeriesStyle::Dashed, points.collect())
@@ -160,12 +161,15 @@ impl Plot {
         let cap = value.points.get(value.points.len() / 5).map_or(f64::MAX, |point| 1.6 * point[1]);
         let mut plot = Plot::fitted(WIDTH_AXIS, Unit::Fps, vec![value, low, high]);
         plot.top = plot.top.min(cap);
+        if let Some(in_view) = analysis.mapping.fps {
+            plot.top = plot.top.max(1.1 * in_view.value.0);
+        }
 
         let compared = strip.baseline.iter().filter_map(|row| Some([row.size.width.into(), row.fps?.value.0]));
         if !strip.baseline.is_empty() {
             plot.series.push(Series::new("≈Baseline", super::strip::BASELINE, SeriesStyle::Dashed, compared.collect()));
         }
-        if let Some(target) = target {
+        if let Some(target) = analysis.question.target_fps {
             plot.add_target(target);
         }
 

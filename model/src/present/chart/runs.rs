@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::palette::ColorRole;
 use super::scene::{Area, Pen, Scene, Subject};
 use super::text_style::TextStyle;
-use crate::analysis::lesson::{Setting, compile_options, varying};
+use crate::analysis::lesson::{CHIPS, Setting, compile_options, varying};
 use crate::analysis::status::Status;
 use crate::analysis::verdict::RunSummary;
 use crate::base::ids::RunId;
@@ -27,7 +27,7 @@ struct Placed<'a> {
     id: RunId,
     run: &'a Run,
     row: String,
-    /// The words for the options that set it apart.
+    /// The words for its options that are not the defaults.
     column: Vec<String>,
 }
 
@@ -51,6 +51,12 @@ impl<'a> RunGrid<'a> {
         names.sort_by_cached_key(|&name| {
             ids.iter().filter(|&&id| !workspace.run(id).options.contains_key(name)).count()
         });
+
+        // What all runs share comes last, so that no column is taken for the defaults.
+        let shared = options.iter().take(1).flat_map(Options::keys).map(String::as_str);
+        let shared: Vec<&str> = shared.filter(|&name| name != CHIPS && !names.contains(&name)).collect();
+        names.extend(shared);
+
         let has_one_device = ids.iter().all(|&id| workspace.run(id).device() == workspace.run(ids[0]).device());
 
         let mut placed = Vec::new();

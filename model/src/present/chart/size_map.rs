@@ -5,7 +5,7 @@ use super::scene::{Area, Pen, Point, Scene, Subject, axis_ticks};
 use super::text_style::TextStyle;
 use super::{NEEDS_DEVICE, NEEDS_MODEL};
 use crate::analysis::Analysis;
-use crate::analysis::status::Status;
+use crate::analysis::status::{Ground, Status};
 use crate::analysis::sweep::{Cell, MapGrid, SizeMap, Strip};
 use crate::base::size::{CAMERAS, Size};
 use crate::base::units::{Fps, Quantity};
@@ -254,15 +254,25 @@ impl MapChart<'_> {
         }
     }
 
-    fn cause(&self, cell: &Cell) -> String {
-        match (cell.limit, cell.layer.zip(self.analysis.network())) {
-            (Some(kind), Some((id, network))) if cell.is_limited => {
-                format!("{}: {}", kind.label, layer_label(network, id))
-            }
-            (Some(kind), None) if cell.is_limited => kind.label.into(),
-            _ if self.has_bad => "Beyond a run that failed".into(),
-            _ => "Near a run that failed".into(),
+    fn cause(&self, cell: &Cell) -> Option<String> {
+        if let Some(kind) = cell.limit
+            && cell.is_limited
+        {
+            return Some(match cell.layer.zip(self.analysis.network()) {
+                Some((id, network)) => format!("{}: {}", kind.label, layer_label(network, id)),
+                None => kind.label.into(),
+            });
         }
+
+        let words = match cell.ground {
+            Ground::SmallerFailure => "Beyond a run that failed",
+            Ground::BelowFailure => "Near a run that failed",
+            Ground::GraphFailure => "A run failed on the graph",
+            Ground::Operators => "An operator breaks a rule",
+            Ground::BeyondKnown => "Beyond what is known to compile",
+            Ground::Limit | Ground::LargerPass | Ground::TooLittle => return None,
+        };
+        Some(words.into())
     }
 
     fn name_causes(&self, scene: &mut Scene, frontier: &[FrontierEdge]) {
@@ -270,7 +280,7 @@ impl MapChart<'_> {
         let mut named = Vec::new();
         for edge in frontier.iter().rev().skip(frontier.len() / 8).step_by(4) {
             let [x, y] = edge.ends[0];
-            let text = self.cause(&edge.cell);
+            let Some(text) = self.cause(&edge.cell) else { continue };
             if named.len() < MOST_CAUSES_NAMED && !named.contains(&text) {
                 scene.label(&[-4.0, -22.0, 16.0].map(|shift| [x + 8.0, y + shift]), &style.fit(&text, 290.0), style);
                 named.push(text);

@@ -89,7 +89,7 @@ impl<'a> Pictures<'a> {
                 let map = sweep_map(workspace, &analysis.question, grid, &Progress::default()).unwrap_or_default();
                 map_chart(&map, analysis, MapColour::Headroom, WIDTH, 420.0)
             }
-            Chart::Speed => Plot::speed(&self.strip, analysis.question.target_fps).scene(WIDTH, 260.0),
+            Chart::Speed => Plot::speed(&self.strip, analysis).scene(WIDTH, 260.0),
             Chart::Resources => Plot::resources(&self.strip).scene(WIDTH, 260.0),
             Chart::Search => match self.report.run().and_then(Plot::search) {
                 Some(plot) => plot.scene(WIDTH, 260.0),

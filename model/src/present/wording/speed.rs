@@ -25,7 +25,7 @@ pub fn budget_text(budget: &FrameBudget) -> Option<String> {
 
     let total: Millis = budget.parts.iter().filter(|part| !part.overlaps).map(|part| part.time.value).sum();
     let share = if first.overlaps {
-        ", which sets the pace,".into()
+        " (which sets the pace)".into()
     } else {
         format!(" ({})", Percent(100.0 * (first.time.value / total)))
     };
