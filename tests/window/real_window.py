@@ -4,10 +4,11 @@ usage: real_window.py BINARY
 
 It also opens a file through zenity's dialog, and runs the window under Wayland, in a headless weston of its own.
 It reads the window through Copy as Markdown and through its pixels. Pictures are left in target/real-window.
+On a busy machine a copy can arrive several steps late, so each step waits for the state that it expects, and none
+decides anything from one reading.
 """
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -26,10 +27,15 @@ PICTURES: Path = ROOT / "target/real-window"
 PATIENCE_SECONDS: int = 300
 # The badge of a failure, in the light theme and in the dark.
 FAILED_COLOURS: list[bytes] = [bytes.fromhex("cc3a14"), bytes.fromhex("ff7552")]
+# What is within limits, likewise.
+WITHIN_COLOURS: list[bytes] = [bytes.fromhex("0a7f78"), bytes.fromhex("3fcbbd")]
 # Places in the window at its first size: the verdict's badge, and the resolution strip.
 BADGE: str = "1x1+18+90"
+STRIP_LEFT: int = 320
+STRIP_RIGHT: int = 1150
+STRIP_TOP: int = 540
 STRIP_Y: int = 615
-STRIP_X: tuple[int, int] = (320, 1150)
+DOT_RADIUS: int = 4
 
 
 def run(*command: object, given: bytes = b"") -> bytes:
@@ -70,21 +76,34 @@ class Window:
         return wait_for("the clipboard", copy).decode()
 
     def says(self, name: str, *parts: str) -> None:
-        wait_for(f"{name} to say {parts}", lambda: all(part in text for text in [self.markdown()] for part in parts))
-        self.pixels(PICTURES / f"{name}.png")
+        text = ""
 
-    def drag_to(self, width: int) -> bool:
-        """Drags along the strip, halving the distance. False if a slow frame misled the search."""
-        low, high = STRIP_X
-        run("xdotool", "mousemove", "--window", self.id, high, STRIP_Y, "sleep", 0.3, "mousedown", 1)
-        now = 0
-        while now != width and high - low > 1:
-            middle = (low + high) // 2
-            run("xdotool", "mousemove", "--window", self.id, middle, STRIP_Y, "sleep", 0.5)
-            now = int(re.findall(r": (\d+)x\d+ on", self.markdown())[0])
-            low, high = (middle, high) if now < width else (low, middle)
-        run("xdotool", "mouseup", 1)
-        return now == width
+        def has_all_parts() -> bool:
+            nonlocal text
+            text = self.markdown()
+            return all(part in text for part in parts)
+
+        try:
+            wait_for(f"{name} to say {parts}", has_all_parts)
+        except AssertionError:
+            print(f"The window last said:\n{text}", file=sys.stderr)
+            raise
+        finally:
+            self.pixels(PICTURES / f"{name}.png")
+
+    def safe_limit_x(self) -> int | None:
+        """Where the strip marks the largest size within limits: its dot is the last thing there in that colour."""
+        width = STRIP_RIGHT - STRIP_LEFT
+        strip = self.pixels("-crop", f"{width}x{STRIP_Y - STRIP_TOP}+{STRIP_LEFT}+{STRIP_TOP}", "-depth", "8", "rgb:-")
+        colours = [strip[start : start + 3] for start in range(0, len(strip), 3)]
+        columns = [index % width for index, colour in enumerate(colours) if colour in WITHIN_COLOURS]
+        if not columns:
+            return None
+
+        return STRIP_LEFT + max(columns) - DOT_RADIUS
+
+    def point_at_strip(self, x: int) -> None:
+        run("xdotool", "mousemove", "--window", self.id, x, STRIP_Y)
 
 
 @contextmanager
@@ -111,9 +130,16 @@ def attention_comes_within_the_limit() -> None:
     with opened(*real_or("metis", "yolo11n-1504.onnx", "axelera/forum_yolo11n_1504_tiling.txt")) as window:
         window.says("metis-failed", "FAILED", "Attention in /model.10 needs 5.30 MB of L1")
         wait_for("a red verdict", window.is_alarming)
-        wait_for("a drag to 1376", lambda: window.drag_to(1376))
+        safe_limit_x = wait_for("the strip's mark", window.safe_limit_x)
+
+        window.point_at_strip(STRIP_RIGHT)
+        run("xdotool", "mousedown", 1)
+        window.says("metis-pressed", "OVER")
+
+        window.point_at_strip(safe_limit_x)
+        window.says("metis-1376", "WITHIN LIMITS", ": 1376x1376 on")
+        run("xdotool", "mouseup", 1)
         wait_for("a green verdict", lambda: not window.is_alarming())
-        window.says("metis-1376", "WITHIN LIMITS", "1376x1376")
 
 
 def a_smaller_input_will_not_help() -> None:
@@ -159,7 +185,8 @@ def the_window_draws_under_wayland() -> None:
             pixels = run("convert", PICTURES / "wayland.png", "-depth", "8", "rgb:-")
             return any(pixels.count(colour) > 3000 for colour in FAILED_COLOURS)
 
-        screen = ["--width=1366", "--height=768", "--use-pixman", "--debug", "--idle-time=0", f"--log={home}/weston.log"]
+        # Not --use-pixman: in weston 10 that renderer can crash as a window appears on a busy machine.
+        screen = ["--width=1366", "--height=768", "--use-gl", "--debug", "--idle-time=0", f"--log={home}/weston.log"]
         start("weston", "--backend=headless-backend.so", "--socket=wayland-test", *screen)
         wait_for("weston", (Path(home) / "wayland-test").exists)
 
