@@ -137,9 +137,11 @@ def attention_comes_within_the_limit() -> None:
         window.says("metis-pressed", "OVER")
 
         window.point_at_strip(safe_limit_x)
-        window.says("metis-1376", "WITHIN LIMITS", ": 1376x1376 on")
+        window.says("metis-dragged", ": 1376x1376 on")
+
         run("xdotool", "mouseup", 1)
         wait_for("a green verdict", lambda: not window.is_alarming())
+        window.says("metis-1376", "WITHIN LIMITS", ": 1376x1376 on")
 
 
 def a_smaller_input_will_not_help() -> None:
